@@ -1,0 +1,27 @@
+"""A small reference implementation of dropout. Importing it needs NumPy only."""
+
+from dropout_ref.core import backward, draw_mask, drop_rate_from_keep, dropout, forward
+from dropout_ref.ensemble import exact_average, sampled_average, subnetworks
+from dropout_ref.mlp import MLP
+from dropout_ref.optimizers import SGD, Adam
+from dropout_ref.stats import estimate, paired_difference
+from dropout_ref.training import fit
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "MLP",
+    "SGD",
+    "Adam",
+    "backward",
+    "draw_mask",
+    "drop_rate_from_keep",
+    "dropout",
+    "estimate",
+    "exact_average",
+    "fit",
+    "forward",
+    "paired_difference",
+    "sampled_average",
+    "subnetworks",
+]

@@ -1,0 +1,131 @@
+"""The few primitives that differ between NumPy and torch.
+
+torch is imported only once a tensor has been seen, so NumPy users never pay for it.
+"""
+
+import sys
+from typing import Any, TypeAlias
+
+import numpy as np
+
+Array: TypeAlias = Any
+"""A NumPy array or a torch tensor."""
+
+# float32 uniforms come in steps of 2**-24. A probability below this limit would be rounded by
+# more than 1 part in 16,000, so it is drawn in float64.
+_FINEST_FLOAT32_PROBABILITY = 2.0**-10
+
+
+def is_tensor(x: Any) -> bool:
+    """Whether `x` is a torch tensor."""
+    return "torch" in sys.modules and isinstance(x, sys.modules["torch"].Tensor)
+
+
+def to_numpy(name: str, x: Any) -> np.ndarray:
+    """Convert anything array-like, including a tensor on any device."""
+    if is_tensor(x):
+        # NumPy has no bfloat16.
+        return (x.float() if x.is_floating_point() and x.itemsize < 4 else x).numpy(force=True)
+    if not isinstance(x, np.ndarray) and hasattr(x, "toarray"):
+        raise TypeError(f"{name} is a sparse matrix. Pass {name}.toarray().")
+    if isinstance(x, np.ndarray) and type(x) is not np.ndarray and np.ma.is_masked(x):
+        raise ValueError(f"{name} has masked entries. Remove them or use {name}.filled(value).")
+    try:
+        return np.asarray(x)
+    except ValueError as error:
+        raise ValueError(f"The rows of {name} differ in length. Pad or trim them.") from error
+
+
+def as_floats(name: str, x: Any) -> Array:
+    """Return a tensor or an array, refusing a dtype that cannot hold scaled values."""
+    if is_tensor(x):
+        usable, remedy = x.is_floating_point(), f"{name}.float()"
+    else:
+        x = to_numpy(name, x)
+        usable, remedy = x.dtype.char in "efd", f"np.asarray({name}, dtype=float)"
+    if not usable:
+        raise TypeError(f"{name} must hold 16-, 32- or 64-bit floats, got {x.dtype}. Use {remedy}.")
+    return x
+
+
+def as_mask(mask: Any, x: Array) -> Array:
+    """Return `mask` as booleans of the same library and device as `x`, checked to fit it."""
+    if is_tensor(x):
+        import torch
+
+        mask = mask if is_tensor(mask) else torch.from_numpy(np.array(mask))
+        mask = mask.to(x.device)
+        boolean = mask.dtype == torch.bool
+    else:
+        mask = to_numpy("mask", mask)
+        boolean = mask.dtype == bool
+    if not boolean:
+        raise TypeError(f"mask must be boolean, True where kept, got {mask.dtype}. Use mask != 0.")
+    pairs = zip(mask.shape[::-1], x.shape[::-1], strict=False)
+    if mask.ndim > x.ndim or any(m != 1 and m != n for m, n in pairs):
+        raise ValueError(
+            f"A mask of shape {tuple(mask.shape)} does not fit an input of shape "
+            f"{tuple(x.shape)}. Give it the input's shape, with 1 along shared axes."
+        )
+    return mask
+
+
+def bernoulli(shape: list[int], drop_rate: float, like: Array, rng: Any) -> Array:
+    """Draw booleans that are False with probability `drop_rate`, beside `like`."""
+    fine = min(drop_rate, 1 - drop_rate) < _FINEST_FLOAT32_PROBABILITY
+    if is_tensor(like):
+        import torch
+
+        if rng is not None:
+            raise TypeError(
+                f"Tensors draw from torch's default generator, got rng={rng!r}. "
+                "Leave rng out and call torch.manual_seed."
+            )
+        dtype = torch.float64 if fine else torch.float32
+        return torch.rand(shape, dtype=dtype, device=like.device) >= drop_rate
+    if rng is None:
+        rng = np.random.default_rng()
+    elif not isinstance(rng, np.random.Generator):
+        raise TypeError(
+            f"rng must be a NumPy Generator, got {rng!r}. Make one with "
+            "np.random.default_rng(seed) and reuse it: a seed would repeat one mask for ever."
+        )
+    return np.asarray(rng.random(shape, dtype=np.float64 if fine else np.float32) >= drop_rate)
+
+
+def select(mask: Array, x: Array) -> Array:
+    """`x` where the mask is True and exactly 0 elsewhere, in the memory layout of `x`."""
+    if is_tensor(x):
+        import torch
+
+        if not (x.is_contiguous() and mask.is_contiguous()):
+            # torch.where copies the layout of its first argument.
+            mask = torch.ones_like(x, dtype=torch.bool) & mask
+        return torch.where(mask, x, 0)
+    # Multiplying the bit patterns by 0 or 1 clears infinities and NaNs too, and has none of
+    # the mispredicted branches that make np.where slow on a random mask.
+    out, bits = np.empty_like(x), f"i{x.itemsize}"
+    np.multiply(x.view(bits), mask, out=out.view(bits))
+    return out
+
+
+def scale_in_place(x: Array, factor: float) -> Array:
+    """Multiply `x` by `factor`, without first rounding the factor to half precision."""
+    if is_tensor(x):
+        return x.mul_(factor)
+    return np.multiply(x, factor, out=x, dtype=np.promote_types(x.dtype, np.float32))
+
+
+def add_product(total: Array, a: Array, b: Array) -> None:
+    """`total += a * b`, which torch can do without a temporary as large as the weights."""
+    if not is_tensor(total):
+        total += a * b
+    elif is_tensor(a):
+        total.addcmul_(a, b)
+    else:
+        total.add_(b, alpha=a)
+
+
+def zeros_like(x: Array) -> Array:
+    """Zeros with the shape, dtype and device of `x`."""
+    return x.new_zeros(x.shape) if is_tensor(x) else np.zeros_like(x)

@@ -1,0 +1,148 @@
+"""Dropout itself: draw a mask, apply it forwards, apply it backwards.
+
+The drop rate p is the chance to drop, and q = 1 - p the chance to keep. Masks are True where kept.
+"""
+
+from collections.abc import Iterable
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from dropout_ref import backend, checks
+from dropout_ref.backend import Array
+
+Scaling: TypeAlias = Literal["inverted", "classic"]
+SCALINGS = ("inverted", "classic")
+
+
+def forward(x: Array, mask: Array, gain: float) -> Array:
+    r"""Apply a mask: $y = g\,m \odot x$, with gain $g$.
+
+    A dropped element is exactly 0, even where `x` is infinite or NaN.
+
+    Examples:
+        >>> forward(np.array([1.0, 2.0, np.inf]), [True, True, False], gain=1.5)
+        array([1.5, 3. , 0. ])
+    """
+    x = backend.as_floats("x", x)
+    kept = backend.select(backend.as_mask(mask, x), x)
+    return backend.scale_in_place(kept, gain)
+
+
+def backward(grad_output: Array, mask: Array, gain: float) -> Array:
+    r"""Pass a gradient back through `forward`, given the same mask and gain.
+
+    $\partial L/\partial x = g\,m \odot \partial L/\partial y$. The forward pass multiplies by a
+    diagonal matrix, which is its own transpose, so the backward pass is the same operation.
+
+    Examples:
+        >>> backward(np.ones(3), [True, True, False], gain=1.5)
+        array([1.5, 1.5, 0. ])
+    """
+    return forward(grad_output, mask, gain)
+
+
+def gain(drop_rate: float, *, training: bool, scaling: Scaling = "inverted") -> float:
+    """The factor on kept elements that makes training and evaluation agree on average.
+
+    | Scaling | Training | Evaluation |
+    |---|---|---|
+    | `"inverted"` | $1/q$, or 0 if nothing is kept | 1 |
+    | `"classic"` | 1 | $q$ |
+
+    Examples:
+        >>> gain(0.2, training=True), gain(0.2, training=False, scaling="classic")
+        (1.25, 0.8)
+    """
+    keep = 1 - checks.probability("drop_rate", drop_rate)
+    checks.one_of("scaling", scaling, SCALINGS)
+    if not (isinstance(training, bool) or type(training) is np.bool_):
+        raise TypeError(f"training must be True or False, got {training!r}.")
+    if scaling == "classic":
+        return 1.0 if training else keep
+    if not training:
+        return 1.0
+    return 1 / keep if keep > 0 else 0.0
+
+
+def draw_mask(
+    x: Array,
+    drop_rate: float,
+    *,
+    rng: np.random.Generator | None = None,
+    shared_axes: int | Iterable[int] = (),
+) -> Array:
+    """Draw a boolean mask for `x`, each entry False with probability `drop_rate`.
+
+    The mask has the shape of `x`, with length 1 along `shared_axes`. The arguments mean what
+    they do in [`dropout`][dropout_ref.dropout].
+
+    Examples:
+        >>> draw_mask(np.ones((8, 5, 3)), 0.3, shared_axes=1).shape
+        (8, 1, 3)
+    """
+    drop_rate = checks.probability("drop_rate", drop_rate)
+    x = backend.as_floats("x", x)
+    shared = checks.axes("shared_axes", shared_axes, x.ndim)
+    shape = [1 if axis in shared else length for axis, length in enumerate(x.shape)]
+    return backend.bernoulli(shape, drop_rate, x, rng)
+
+
+def dropout(
+    x: Array,
+    drop_rate: float,
+    *,
+    training: bool,
+    rng: np.random.Generator | None = None,
+    scaling: Scaling = "inverted",
+    shared_axes: int | Iterable[int] = (),
+    mask: Array | None = None,
+) -> Array:
+    r"""Set elements to zero at random, and rescale so that the mean is unchanged.
+
+    In training $y = m \odot x / q$ with $m_i \sim \mathrm{Bernoulli}(q)$, and in evaluation
+    $y = x$. From Srivastava et al. (2014), whose "p" is our keep probability $q$.
+
+    Args:
+        x: A NumPy array or a torch tensor of floats, on any device. It is never changed.
+        drop_rate: The chance $p$ to **drop** an element, from 0 to 1.
+        training: True to drop, False to evaluate.
+        rng: The generator for an array's mask; a fresh, unseeded one by default. Tensors draw
+            from torch's default generator, so seed those with `torch.manual_seed`.
+        scaling: `"inverted"` divides by $q$ in training. `"classic"` multiplies by $q$ in
+            evaluation, as the original papers do.
+        shared_axes: Axes along which one decision is shared, such as time or space.
+        mask: Booleans to use in training in place of a random draw, True where kept. They must
+            broadcast to the shape of `x`.
+
+    Returns:
+        The same kind, shape, dtype, device and memory layout as `x`. Where there is nothing to
+            do, such as at rate 0, this is `x` itself.
+
+    Examples:
+        >>> x = np.array([1.0, 2.0, 3.0, 4.0])
+        >>> dropout(x, 0.2, training=True, mask=[True, False, True, True])
+        array([1.25, 0.  , 3.75, 5.  ])
+        >>> dropout(x, 0.2, training=False)
+        array([1., 2., 3., 4.])
+    """
+    factor = gain(drop_rate, training=training, scaling=scaling)
+    x = backend.as_floats("x", x)
+    shared = checks.axes("shared_axes", shared_axes, x.ndim)
+    if mask is not None and shared:
+        raise ValueError("Pass mask or shared_axes, not both. A mask is shared along axes of 1.")
+    if not training or (mask is None and drop_rate == 0):
+        return x if factor == 1 else forward(x, factor > 0, factor)
+    if mask is None:
+        mask = draw_mask(x, drop_rate, rng=rng, shared_axes=shared)
+    return forward(x, mask, factor)
+
+
+def drop_rate_from_keep(keep_probability: float) -> float:
+    """Convert a keep probability, as in the 2014 paper or TensorFlow 1, to a drop rate.
+
+    Examples:
+        >>> drop_rate_from_keep(0.75)
+        0.25
+    """
+    return 1 - checks.probability("keep_probability", keep_probability)

@@ -1,0 +1,65 @@
+"""The bundled subset of MNIST. MNIST.txt beside this file gives its credit and licence."""
+
+from importlib.resources import files
+from typing import NamedTuple
+
+import numpy as np
+
+from dropout_ref import checks
+
+_VALIDATION_START = 8_000
+
+
+class Examples(NamedTuple):
+    """Inputs with their targets."""
+
+    x: np.ndarray
+    """One row per example."""
+    y: np.ndarray
+    """One target per example."""
+
+
+class Splits(NamedTuple):
+    """Three sets with no example in common."""
+
+    train: Examples
+    """For fitting weights."""
+    validation: Examples
+    """For choosing settings."""
+    test: Examples
+    """For reporting."""
+
+
+def mnist(side: int = 28) -> Splits:
+    """Handwritten digits: 8,000 for training, 2,000 for validation and 10,000 for testing.
+
+    The first two are the first 10,000 of MNIST's training images, and the last is its whole test
+    set. MNIST is copyright Yann LeCun and Corinna Cortes, derived from NIST data, and is shared
+    under [CC BY-SA 3.0](https://creativecommons.org/licenses/by-sa/3.0/).
+
+    Args:
+        side: Image width and height: 28, or 14 or 7 to average blocks of pixels.
+
+    Returns:
+        Rows of `side * side` float32 pixels from 0 (paper) to 1 (ink), with labels 0 to 9.
+
+    Examples:
+        >>> train, validation, test = mnist(side=14)
+        >>> train.x.shape, train.y[:5].tolist()
+        ((8000, 196), [5, 0, 4, 1, 9])
+    """
+    if checks.count("side", side) not in (28, 14, 7):
+        raise ValueError(f"side must be 28, 14 or 7, got {side!r}.")
+    block = 28 // side
+
+    def examples(images: np.ndarray, labels: np.ndarray) -> Examples:
+        pixels = np.zeros((len(images), side, side), np.float32)
+        for row, column in np.ndindex(block, block):
+            pixels += images[:, row::block, column::block]
+        return Examples(pixels.reshape(len(images), -1) / (255 * block**2), labels.astype(np.int64))
+
+    with files(__package__).joinpath("mnist.npz").open("rb") as file, np.load(file) as data:
+        x, y = examples(data["train_images"], data["train_labels"])
+        test = examples(data["test_images"], data["test_labels"])
+    cut = _VALIDATION_START
+    return Splits(Examples(x[:cut], y[:cut]), Examples(x[cut:], y[cut:]), test)

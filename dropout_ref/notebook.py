@@ -1,0 +1,43 @@
+"""Figures, tables and sentences for a notebook. Needs the `lessons` extra.
+
+Importing this module applies the course's figure style.
+"""
+
+import io
+from collections.abc import Iterable, Sequence
+from textwrap import dedent
+
+import matplotlib.pyplot as plt
+from IPython.display import display
+from matplotlib.figure import Figure
+
+from dropout_ref import plotting
+
+plotting.use_style()
+
+
+def svg(figure: Figure) -> str:
+    """The figure as SVG text that is the same from run to run."""
+    text = io.StringIO()
+    figure.savefig(text, format="svg", metadata={"Date": None})
+    return text.getvalue()
+
+
+def say(markdown: str, role: str = "text") -> None:
+    """Display Markdown, so that a sentence can quote numbers from the run."""
+    display({"text/markdown": dedent(markdown).strip()}, raw=True, metadata={"role": role})
+
+
+def show(caption: str) -> None:
+    """Display every open [`panel`][dropout_ref.plotting.panel] above one caption."""
+    for number in plt.get_fignums():
+        figure = plt.figure(number)
+        display({"image/svg+xml": svg(figure)}, raw=True, metadata={"alt": figure.get_label()})
+        plt.close(figure)
+    say(caption, role="caption")
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Display a table whose cells are Markdown."""
+    rule = [":--"] + ["--:"] * (len(header) - 1)
+    say("\n".join("| " + " | ".join(map(str, row)) + " |" for row in (header, rule, *rows)))

@@ -1,0 +1,123 @@
+"""One figure style, and the few plots that recur. Needs the `plot` extra."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from dropout_ref.stats import Estimate, estimate
+
+try:
+    import matplotlib.pyplot as plt
+    from cycler import cycler
+    from matplotlib.axes import Axes
+except ModuleNotFoundError as error:
+    error.add_note('Plots need matplotlib. In a checkout, run: pip install ".[plot]"')
+    raise
+
+PAPER, INK, FAINT = "#ffffff", "#1f2430", "#dfe3ea"
+# After Okabe and Ito's palette for colour-blind readers. Controls are orange, dropout is blue.
+BLUE, ORANGE, GREEN, PURPLE, GOLD, GREY = COLORS = (
+    "#0072b2",
+    "#d55e00",
+    "#009e73",
+    "#a8508f",
+    "#b08500",
+    "#767d8a",
+)
+ON_DARK = {
+    PAPER: "#1e2129",
+    INK: "#e2e4e9",
+    FAINT: "#3a3f4c",
+    BLUE: "#56b4e9",
+    ORANGE: "#ff9447",
+    GREEN: "#3ccf9f",
+    PURPLE: "#e095c8",
+    GOLD: "#f0d442",
+    GREY: "#9aa1ae",
+}
+"""The colour that stands for each of ours on a dark page."""
+
+STYLE: dict[Any, Any] = {
+    "axes.axisbelow": True,
+    "axes.edgecolor": GREY,
+    "axes.facecolor": PAPER,
+    "axes.grid": True,
+    "axes.labelcolor": INK,
+    "axes.prop_cycle": cycler(color=COLORS),
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.titlelocation": "left",
+    "axes.titlesize": 10,
+    "axes.titleweight": "bold",
+    "figure.facecolor": PAPER,
+    "font.size": 10,
+    "grid.color": FAINT,
+    "grid.linewidth": 0.6,
+    "legend.fontsize": 9,
+    "legend.frameon": False,
+    "lines.linewidth": 1.8,
+    "lines.markersize": 4,
+    "svg.hashsalt": "dropout",
+    "text.color": INK,
+    "xtick.color": INK,
+    "ytick.color": INK,
+}
+
+
+def use_style() -> None:
+    """Make the course's style matplotlib's default. Nothing else here changes global settings."""
+    plt.rcParams.update(STYLE)
+
+
+def panel(alt: str = "", size: tuple[float, float] = (3.7, 3.0), **settings: Any) -> Axes:
+    """One set of axes in its own figure, narrow enough to read on a phone.
+
+    Args:
+        alt: What the figure shows, for readers who cannot see it.
+        size: Width and height in inches.
+        **settings: Passed to `Axes.set`, such as `xlabel` and `title`.
+
+    Examples:
+        >>> panel("Error falls with the rate.", xlabel="Drop rate").get_xlabel()
+        'Drop rate'
+    """
+    with plt.rc_context(STYLE):
+        figure, ax = plt.subplots(figsize=size, layout="constrained")
+    figure.set_label(alt)
+    ax.set(**settings)
+    return ax
+
+
+def _estimates(points: Any) -> np.ndarray:
+    found = [point if isinstance(point, Estimate) else estimate(point) for point in points]
+    return np.array([(e.mean, e.low, e.high) for e in found]).T
+
+
+def band(ax: Axes, x: Any, runs: Any, **style: Any) -> None:
+    """Draw the mean of `runs`, of shape (points, seeds), inside its shaded 95% interval."""
+    mean, low, high = _estimates(runs)
+    (line,) = ax.plot(x, mean, **style)
+    ax.fill_between(x, low, high, color=line.get_color(), alpha=0.18, linewidth=0)
+
+
+def dots(ax: Axes, labels: Sequence[str], runs: Any, colors: Sequence[str] | None = None) -> None:
+    """Draw one row per label: a dot for each seed, and the mean with its 95% interval."""
+    for row, (values, (mean, low, high)) in enumerate(zip(runs, _estimates(runs).T, strict=True)):
+        color = colors[row] if colors else BLUE
+        ax.plot(values, np.full(len(values), row + 0.2), ".", color=color, alpha=0.55)
+        ax.plot([low, high], [row, row], color=color)
+        ax.plot(mean, row, "o", color=color, markersize=6)
+    ax.set_yticks(range(len(labels)), labels)
+    ax.set_ylim(len(labels) - 0.4, -0.6)
+    ax.grid(axis="y", visible=False)
+
+
+def digits(ax: Axes, images: Any, columns: int) -> None:
+    """Draw flattened square images in a grid, as ink whose opacity is the pixel value."""
+    side = round(np.shape(images)[-1] ** 0.5)
+    sheet = np.reshape(images, (-1, columns, side, side)).swapaxes(1, 2).reshape(-1, columns * side)
+    # Raster colours cannot be swapped for a dark page, so this blue has to suit both.
+    ink = np.broadcast_to([0.16, 0.53, 0.8], (*sheet.shape, 3))
+    ax.imshow(np.dstack([ink, sheet.clip(0, 1)]), interpolation="none")
+    ax.set_axis_off()

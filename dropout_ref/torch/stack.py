@@ -1,0 +1,302 @@
+"""Train many small networks at once, as slices of batched matrix products."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from dropout_ref import checks, core, inputs, training
+from dropout_ref.backend import as_mask, to_numpy
+from dropout_ref.inputs import Task
+from dropout_ref.mlp import MLP, Gradients, Masks, Score, layer_drop_rates, layer_masks, layer_sizes
+from dropout_ref.optimizers import SGD, Adam
+from dropout_ref.torch.members import Member
+
+# Activations per layer in one chunk of an evaluation.
+_CHUNK_ELEMENTS = 2**21
+
+
+class Batch(NamedTuple):
+    """The data for one step."""
+
+    x: Tensor
+    """Inputs of shape (members, examples, features)."""
+    y: Tensor
+    """Class numbers (members, examples), or targets (members, examples, outputs)."""
+    decay: float
+    """The factor on the learning rate, which falls linearly from 1 to 0 over the steps."""
+
+
+class Stack:
+    """ReLU networks of one shape with inverted dropout, trained side by side.
+
+    Members never interact: each ends, up to rounding, where it would have ended alone. `fit` is
+    a short loop over `batches`, `loss` and `step`. Write that loop yourself to add a penalty or
+    a probe.
+
+    Args:
+        sizes: Units per layer, from inputs to outputs.
+        members: The settings of each network.
+        task: As in [`MLP`][dropout_ref.MLP], whose initial weights the members share.
+        optimizer: [`Adam`][dropout_ref.Adam], or [`SGD`][dropout_ref.SGD] with momentum.
+        momentum: For SGD, and Adam's first beta.
+        device: `"cpu"`, `"cuda"` or any other torch device. Masks differ between devices.
+        dtype: `torch.float32` or `torch.float64`.
+
+    Attributes:
+        weights (list[Tensor]): For each layer, a tensor of shape (members, inputs, outputs).
+        biases (list[Tensor]): For each layer, a tensor of shape (members, 1, outputs).
+
+    Examples:
+        >>> from dropout_ref import datasets
+        >>> from dropout_ref.torch import grid
+        >>> x, y = datasets.two_moons(100)
+        >>> stack = Stack([2, 16, 2], grid(drop_rate=[0, 0.3], seed=range(3)))
+        >>> for batch in stack.batches(x, y, steps=50):
+        ...     l1 = sum(w.abs().sum(dim=(1, 2)) for w in stack.weights)
+        ...     stack.step(stack.loss(batch.x, batch.y) + 1e-4 * l1, batch.decay)
+        >>> stack.evaluate(x, y).error.shape
+        (6,)
+    """
+
+    def __init__(
+        self,
+        sizes: Sequence[int],
+        members: Sequence[Member],
+        *,
+        task: Task = "classification",
+        optimizer: Literal["adam", "sgd"] = "adam",
+        momentum: float = 0.9,
+        device: str | torch.device = "cpu",
+        dtype: torch.dtype = torch.float32,
+    ) -> None:
+        checks.one_of("optimizer", optimizer, ("adam", "sgd"))
+        if dtype not in (torch.float32, torch.float64):
+            raise TypeError(f"dtype must be torch.float32 or torch.float64, got {dtype!r}.")
+        if not checks.is_sequence(members) or {type(m) for m in members} != {Member}:
+            raise TypeError(f"members must be a list of Member, as grid makes, got {members!r}.")
+        self.device, self.dtype, self.task = torch.device(device), dtype, task
+        if self.device.type == "cuda" and not torch.cuda.is_available():
+            raise ValueError(f"device={device!r}, but torch finds no GPU. Use device='cpu'.")
+        self.sizes, self.members = layer_sizes(sizes, task), list(members)
+        self._chunk = max(16, _CHUNK_ELEMENTS // (len(members) * max(self.sizes)))
+        self._numpy_dtype = np.float32 if dtype == torch.float32 else np.float64
+
+        rates = [layer_drop_rates(self.sizes, m.drop_rate, m.input_drop_rate) for m in members]
+        by_layer = list(zip(*rates, strict=True))
+        self._rates = [self._per_member(layer) if any(layer) else None for layer in by_layer]
+        self._gains = [
+            self._per_member([core.gain(rate, training=True) for rate in layer])
+            for layer in by_layer
+        ]
+
+        seeds, which = np.unique([m.seed for m in members], return_inverse=True)
+        self._seed_of_member = torch.as_tensor(which, device=self.device)
+        # One stream per layer, so that a member's masks do not depend on what the others drop.
+        self._generators = [
+            [self._mask_generator(seed, layer) for seed in seeds] for layer in range(len(by_layer))
+        ]
+        starts = [MLP(sizes, task=task, seed=seed, dtype=self._numpy_dtype) for seed in seeds]
+        self.weights, self.biases = [], []
+        for layer in range(len(by_layer)):
+            self.weights.append(self._parameter([net.weights[layer] for net in starts]))
+            self.biases.append(self._parameter([net.biases[layer][None] for net in starts]))
+
+        def setting(name: str, default: float) -> list[Tensor] | None:
+            values = [getattr(m, name) or default for m in members]
+            idle = name != "learning_rate" and set(values) == {default}
+            return None if idle else [self._per_member(values)] * len(by_layer)
+
+        shared: dict[str, Any] = {
+            "learning_rate": setting("learning_rate", 0.003 if optimizer == "adam" else 0.05),
+            "weight_decay": setting("weight_decay", 0.0),
+            "max_norm": setting("max_norm", math.inf),
+        }
+        self._optimizer = (
+            Adam(betas=(momentum, 0.999), **shared)
+            if optimizer == "adam"
+            else SGD(momentum=momentum, **shared)
+        )
+        self._loss_limit: Tensor | None = None
+        self._diverged = torch.zeros(len(members), dtype=torch.bool, device=self.device)
+
+    def fit(self, x: Any, y: Any, *, steps: int, batch_size: int = 64, rows: Any = None) -> "Stack":
+        """Train every member and return the stack. The arguments are those of `batches`."""
+        with torch.enable_grad():
+            for batch in self.batches(x, y, steps=steps, batch_size=batch_size, rows=rows):
+                self.step(self.loss(batch.x, batch.y), batch.decay)
+        return self
+
+    def batches(
+        self, x: Any, y: Any, *, steps: int, batch_size: int = 64, rows: Any = None
+    ) -> Iterator[Batch]:
+        """Yield a batch for each step, in an order that each member's seed fixes.
+
+        Args:
+            x: One row of features per example.
+            y: Class numbers from 0, or regression targets.
+            steps: How many batches to yield.
+            batch_size: Examples per member in each.
+            rows: For each member, the row numbers that it may train on. They can differ in
+                length and repeat, as folds and bootstrap samples do. By default, all rows.
+        """
+        features, targets = self._examples(x, y)
+        batch_size = checks.count("batch_size", batch_size)
+        streams = [
+            training.shuffled_batches(own, batch_size, member.seed)
+            for member, own in zip(self.members, self._rows(rows, len(features)), strict=True)
+        ]
+        for decay in training.linear_decay(steps):
+            chosen = torch.from_numpy(np.stack([next(s) for s in streams])).to(self.device)
+            yield Batch(functional.embedding(chosen, features), targets[chosen], decay)
+
+    def draw_masks(self, batch_size: int) -> list[Tensor | None]:
+        """For each layer, (members, examples, units) booleans, or None if no member drops."""
+        masks: list[Tensor | None] = []
+        for width, rates, generators in zip(
+            self.sizes[:-1], self._rates, self._generators, strict=True
+        ):
+            if rates is None:
+                masks.append(None)
+                continue
+            # Drawing is slow, so members with one seed share one draw.
+            uniforms = rates.new_empty(len(generators), batch_size, width)
+            for part, generator in zip(uniforms, generators, strict=True):
+                part.uniform_(generator=generator)
+            masks.append(uniforms.index_select(0, self._seed_of_member) >= rates)
+        return masks
+
+    def forward(self, x: Tensor, masks: Masks | None = None) -> Tensor:
+        """Outputs of shape (members, examples, outputs); without masks, dropout is off.
+
+        `x` is a tensor on the stack's device, of shape (members, examples, features), or
+        (examples, features) to give all members the same examples.
+        """
+        h = x.expand(len(self.members), -1, -1)
+        for layer, mask in enumerate(layer_masks(masks, len(self.weights))):
+            if layer > 0:
+                h = h.relu_()
+            if mask is not None:
+                # Multiplying is several times faster than core.forward's selection. They differ
+                # only on non-finite activations, and such a member is reported as diverged.
+                kept = as_mask(mask, h).view(torch.uint8).to(self.dtype)
+                h = h * (kept * self._gains[layer])
+            h = torch.baddbmm(self.biases[layer], h, self.weights[layer])
+        return h
+
+    def loss(self, x: Tensor, y: Tensor, masks: Masks | None = None) -> Tensor:
+        """Each member's mean loss on a batch with dropout on, under fresh masks by default."""
+        masks = self.draw_masks(x.shape[-2]) if masks is None else masks
+        return self._example_losses(self.forward(x, masks), y).mean(dim=1)
+
+    def step(self, losses: Tensor, decay: float = 1.0) -> None:
+        """Move each member down the gradient of its own entry in `losses`."""
+        if losses.shape != (len(self.members),):
+            raise ValueError(
+                f"step needs one loss per member, shape ({len(self.members)},), got "
+                f"{tuple(losses.shape)}. Do not average over members."
+            )
+        layers = len(self.weights)
+        gradients = torch.autograd.grad(losses.sum(), self.weights + self.biases)
+        with torch.no_grad():
+            self._optimizer.step(self, Gradients(gradients[:layers], gradients[layers:]), decay)
+            if self._loss_limit is None:
+                self._loss_limit = training.divergence_limit(losses)
+            self._diverged |= ~(losses < self._loss_limit)
+
+    @property
+    def diverged(self) -> np.ndarray:
+        """For each member, whether its loss has been NaN or has grown a millionfold."""
+        return self._diverged.numpy(force=True).copy()
+
+    @torch.no_grad()
+    def predict(self, x: Any) -> np.ndarray:
+        """Probabilities or regression outputs with dropout off: (members, examples, outputs).
+
+        A diverged member predicts NaN.
+        """
+        features = self._tensor(inputs.matrix("x", x, self._numpy_dtype, self.sizes[0]))
+        outputs = torch.cat([self.forward(part) for part in features.split(self._chunk)], 1)
+        outputs[self._diverged] = math.nan
+        return (outputs.softmax(-1) if self.task == "classification" else outputs).cpu().numpy()
+
+    @torch.no_grad()
+    def evaluate(self, x: Any, y: Any, rows: Any = None) -> Score[np.ndarray]:
+        """Each member's loss and error with dropout off, or NaN if it diverged.
+
+        With `rows`, as in `batches`, each member is scored on its own rows.
+        """
+        features, targets = self._examples(x, y)
+        own = [self._tensor(r) for r in self._rows(rows, len(features))]
+        padded = torch.nn.utils.rnn.pad_sequence(own, batch_first=True, padding_value=-1)
+        loss, wrong = torch.zeros(2, len(own), dtype=torch.float64, device=self.device)
+        for part in padded.split(self._chunk, dim=1):
+            real, chosen = part >= 0, part.clamp(min=0)
+            shared = chosen[0] if rows is None else chosen
+            outputs = self.forward(functional.embedding(shared, features))
+            loss += self._example_losses(outputs, targets[chosen]).where(real, 0).sum(dim=1)
+            if self.task == "classification":
+                wrong += ((outputs.argmax(dim=2) != targets[chosen]) & real).sum(dim=1)
+        counts = (
+            (padded >= 0).sum(dim=1).double().where(loss.isfinite() & ~self._diverged, math.nan)
+        )
+        loss /= counts
+        error = wrong / counts if self.task == "classification" else loss.sqrt()
+        return Score(loss.cpu().numpy(), error.cpu().numpy())
+
+    def network(self, index: int) -> MLP:
+        """A copy of one member as a NumPy network, to enumerate or take apart."""
+        member = self.members[index]
+        rates = member.drop_rate, member.input_drop_rate
+        net = MLP(self.sizes, *rates, task=self.task, dtype=self._numpy_dtype)
+        net.weights = [w[index].numpy(force=True).copy() for w in self.weights]
+        net.biases = [b[index, 0].numpy(force=True).copy() for b in self.biases]
+        return net
+
+    def _example_losses(self, outputs: Tensor, y: Tensor) -> Tensor:
+        if self.task == "regression":
+            if y.ndim < 2 or y.shape[-2:] != outputs.shape[-2:]:
+                raise ValueError(f"y has shape {tuple(y.shape)}. End it in (examples, outputs).")
+            return (outputs - y).square().mean(dim=2)
+        labels = y.expand(outputs.shape[:2])
+        return functional.cross_entropy(outputs.transpose(1, 2), labels, reduction="none")
+
+    def _examples(self, x: Any, y: Any) -> tuple[Tensor, Tensor]:
+        features, targets = inputs.examples(x, y, self.sizes, self.task, self._numpy_dtype)
+        return self._tensor(features), self._tensor(targets)
+
+    def _rows(self, rows: Any, total: int) -> list[np.ndarray]:
+        if rows is None:
+            return [np.arange(total)] * len(self.members)
+        if len(rows) != len(self.members):
+            raise ValueError(
+                f"rows has {len(rows)} entries for {len(self.members)} members. "
+                "Pass one array of row numbers for each member."
+            )
+        checked = [to_numpy("rows", own) for own in rows]
+        for index, own in enumerate(checked):
+            numbers = own.ndim == 1 and own.size > 0 and own.dtype.kind in "iu"
+            if not (numbers and own.min() >= 0 and own.max() < total):
+                raise ValueError(
+                    f"rows[{index}] must hold row numbers from 0 to {total - 1}, got {own!r}. "
+                    "Convert booleans with np.flatnonzero."
+                )
+        return [own.astype(np.int64, copy=False) for own in checked]
+
+    def _tensor(self, array: np.ndarray) -> Tensor:
+        # torch accepts neither reversed strides nor read-only arrays.
+        return torch.from_numpy(np.require(array, requirements=["C", "W"])).to(self.device)
+
+    def _per_member(self, values: Sequence[float]) -> Tensor:
+        return torch.tensor(values, dtype=self.dtype, device=self.device).reshape(-1, 1, 1)
+
+    def _parameter(self, per_seed: list[np.ndarray]) -> Tensor:
+        return self._tensor(np.stack(per_seed))[self._seed_of_member].requires_grad_()
+
+    def _mask_generator(self, seed: int, layer: int) -> torch.Generator:
+        state = np.random.SeedSequence([seed, training.MASK_STREAM, layer]).generate_state(1)
+        return torch.Generator(self.device).manual_seed(int(state[0]))

@@ -1,0 +1,140 @@
+import numpy as np
+import pytest
+import torch
+
+import dropout_ref as dr
+from dropout_ref import datasets
+from dropout_ref.torch import Member, Stack, grid
+
+MEMBERS = [
+    Member(seed=3, learning_rate=0.02),
+    Member(0.3, 0.1, seed=3, learning_rate=0.01, weight_decay=0.01),
+    Member((0.6, 0.2), seed=1, learning_rate=0.03, max_norm=0.8),
+]
+X, Y = datasets.two_moons(90)
+
+
+def flat(net):
+    return np.concatenate([p.ravel() for p in net.weights + net.biases])
+
+
+@pytest.mark.parametrize("task", ["classification", "regression"])
+@pytest.mark.parametrize(("name", "optimizer"), [("sgd", dr.SGD), ("adam", dr.Adam)])
+def test_each_member_trains_like_the_hand_written_network(device, task, name, optimizer):
+    sizes, y = [2, 6, 5, 2], Y if task == "classification" else np.sin(X)
+    stack = Stack(sizes, MEMBERS, task=task, optimizer=name, device=device, dtype=torch.float64)
+    nets = [dr.MLP(sizes, m.drop_rate, m.input_drop_rate, task=task, seed=m.seed) for m in MEMBERS]
+    optimizers = [
+        optimizer(m.learning_rate, weight_decay=m.weight_decay, max_norm=m.max_norm)
+        for m in MEMBERS
+    ]
+    for batch in stack.batches(X, y, steps=25, batch_size=16):
+        masks = stack.draw_masks(16)
+        stack.step(stack.loss(batch.x, batch.y, masks), batch.decay)
+        for i, net in enumerate(nets):
+            own = [mask[i].cpu().numpy() for mask in masks]
+            gradients = net.loss_and_gradients(batch.x[i], batch.y[i], own)[1]
+            optimizers[i].step(net, gradients, batch.decay)
+    for i, net in enumerate(nets):
+        np.testing.assert_allclose(flat(stack.network(i)), flat(net), atol=1e-10, rtol=0)
+        np.testing.assert_allclose(stack.predict(X)[i], net.predict(X), atol=1e-10)
+        np.testing.assert_allclose(np.array(stack.evaluate(X, y))[:, i], net.evaluate(X, y))
+        assert stack.network(i).drop_rates == net.drop_rates
+
+
+def test_without_dropout_fit_is_the_numpy_fit():
+    stack = Stack([2, 6, 2], MEMBERS[:1], dtype=torch.float64).fit(X, Y, steps=30)
+    net = dr.MLP([2, 6, 2], seed=3)
+    dr.fit(net, X, Y, dr.Adam(0.02), steps=30, seed=3)
+    np.testing.assert_allclose(flat(stack.network(0)), flat(net), atol=1e-10)
+
+
+def test_a_member_ends_where_it_would_alone(device):
+    def train(members):
+        return Stack([2, 6, 5, 2], members, device=device, dtype=torch.float64).fit(X, Y, steps=20)
+
+    together = train(MEMBERS)
+    for i, member in enumerate(MEMBERS):
+        np.testing.assert_allclose(flat(together.network(i)), flat(train([member]).network(0)))
+
+
+def test_masks_have_each_members_rate_and_are_nested_within_a_seed(device):
+    stack = Stack([2, 50, 50, 2], grid(drop_rate=[0.2, 0.7], seed=[0, 1]), device=device)
+    inputs, first, second = stack.draw_masks(500)
+    assert inputs is None
+    np.testing.assert_allclose(
+        first.float().mean(dim=(1, 2)).cpu(), [0.8, 0.8, 0.3, 0.3], atol=0.02
+    )
+    assert (first[:2] >= first[2:]).all()
+    for other in (first[1], second[0], stack.draw_masks(500)[1][0]):
+        assert (first[0] & other).float().mean().item() == pytest.approx(0.64, abs=0.02)
+
+
+def test_members_see_only_their_own_rows_equally_often():
+    stack, rows = Stack([1, 2], grid(seed=[0, 1])), [[1, 2, 3], np.arange(10, 40)]
+    batches = stack.batches(np.arange(90), Y, steps=15, batch_size=8, rows=rows)
+    seen = torch.cat([batch.x for batch in batches], dim=1)
+    for own, values in zip(rows, seen, strict=True):
+        found, counts = np.unique(values, return_counts=True)
+        assert found.tolist() == list(own)
+        assert set(counts) == {120 // len(own)}
+
+
+def test_evaluation_on_uneven_rows_in_chunks():
+    stack, rows = Stack([2, 6, 5, 2], MEMBERS), [[5], np.arange(40), np.arange(20, 90)]
+    stack._chunk = 16
+    scores = np.array(stack.evaluate(X, Y, rows))
+    for i, own in enumerate(rows):
+        np.testing.assert_allclose(scores[:, i], stack.network(i).evaluate(X[own], Y[own]), 1e-5)
+
+
+def test_a_penalty_added_by_the_caller_equals_weight_decay():
+    plain, decayed = (Stack([2, 6, 2], [Member(0.2, weight_decay=d)]) for d in (0, 0.1))
+    for batch in plain.batches(X, Y, steps=30):
+        penalty = sum(0.05 * w.square().sum(dim=(1, 2)) for w in plain.weights)
+        plain.step(plain.loss(batch.x, batch.y) + penalty, batch.decay)
+    decayed.fit(X, Y, steps=30)
+    np.testing.assert_allclose(flat(plain.network(0)), flat(decayed.network(0)), atol=1e-5)
+
+
+@pytest.mark.parametrize("task", ["classification", "regression"])
+def test_a_diverged_member_is_flagged_and_harms_no_other(device, task):
+    sizes, y = [2, 8, 8, 2], Y if task == "classification" else X
+    both, alone = (
+        Stack(sizes, grid(learning_rate=rates), task=task, optimizer="sgd", device=device).fit(
+            X, y, steps=50
+        )
+        for rates in ([0.01, 1e4], [0.01])
+    )
+    assert both.diverged.tolist() == [False, True]
+    assert np.isnan(both.evaluate(X, y).error[1])
+    assert np.isnan(both.predict(X)[1]).all()
+    np.testing.assert_allclose(both.predict(X)[0], alone.predict(X)[0], atol=1e-4)
+
+
+def test_training_leaves_the_global_generator_alone():
+    before = torch.get_rng_state()
+    Stack([2, 6, 5, 2], MEMBERS).fit(X, Y, steps=2)
+    assert torch.equal(before, torch.get_rng_state())
+
+
+STACK = Stack([2, 3, 2], grid(seed=[0, 1]))
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: Member(learning_rate=0), "learning_rate.*got 0"),
+        (lambda: grid(rate=[0.1]), "'drop_rate'.*got 'rate'"),
+        (lambda: Stack([2, 3, 2], []), "list of Member"),
+        (lambda: Stack([2, 3, 2], [Member(1.5)]), "got 1.5"),
+        (lambda: STACK.fit(X, Y, steps=1, rows=[[0]]), "1 entries for 2 members"),
+        (lambda: STACK.fit(X, Y, steps=1, rows=[[0], [90]]), r"rows\[1\].*0 to 89"),
+        (lambda: STACK.fit(X, Y, steps=1, rows=[Y == 0, Y == 1]), "flatnonzero"),
+        (lambda: STACK.fit(X, Y, steps=0), "steps.*got 0"),
+        (lambda: STACK.step(torch.zeros(())), "one loss per member"),
+    ],
+)
+def test_bad_input_is_named(call, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        call()
