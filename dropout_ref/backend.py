@@ -21,6 +21,11 @@ def is_tensor(x: Any) -> bool:
     return "torch" in sys.modules and isinstance(x, sys.modules["torch"].Tensor)
 
 
+def library(x: Array) -> Any:
+    """The `torch` or `numpy` module, for the functions that both spell alike."""
+    return sys.modules["torch"] if is_tensor(x) else np
+
+
 def to_numpy(name: str, x: Any) -> np.ndarray:
     """Convert anything array-like, including a tensor on any device."""
     if is_tensor(x):
@@ -124,8 +129,3 @@ def add_product(total: Array, a: Array, b: Array) -> None:
         total.addcmul_(a, b)
     else:
         total.add_(b, alpha=a)
-
-
-def zeros_like(x: Array) -> Array:
-    """Zeros with the shape, dtype and device of `x`."""
-    return x.new_zeros(x.shape) if is_tensor(x) else np.zeros_like(x)

@@ -1,11 +1,12 @@
 """The sub-networks inside a dropout network: all of them, or a random sample."""
 
 from collections.abc import Iterable, Iterator
+from copy import copy
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from dropout_ref import checks, inputs
+from dropout_ref import checks
 from dropout_ref.mlp import MLP, Masks
 
 MAX_UNITS = 24
@@ -46,7 +47,6 @@ def subnetworks(network: MLP, x: Any) -> Iterator[Block]:
         >>> block.probabilities.round(2)
         array([0.04, 0.16, 0.16, 0.64])
     """
-    x = inputs.matrix("x", x, network.dtype, network.sizes[0])
     layers = list(zip(network.sizes[:-1], network.drop_rates, strict=True))
     units = sum(width for width, rate in layers if 0 < rate < 1)
     if units > MAX_UNITS:
@@ -54,6 +54,8 @@ def subnetworks(network: MLP, x: Any) -> Iterator[Block]:
             f"{units} droppable units make 2**{units} sub-networks, and the limit for enumeration "
             f"is {MAX_UNITS} units. Use sampled_average, or a smaller network."
         )
+
+    tail, h = _tail(network, x)
 
     def block(numbers: range) -> Block:
         bits = np.arange(numbers.start, numbers.stop)[:, None]  # bit j says if unit j is kept
@@ -66,9 +68,9 @@ def subnetworks(network: MLP, x: Any) -> Iterator[Block]:
                 probabilities *= np.where(kept, 1 - rate, rate).prod(axis=1)
                 bits = bits >> width
             masks.append(kept[:, None] if rate else None)
-        return Block(masks, probabilities, _outputs(network, x, masks))
+        return Block(masks, probabilities, _outputs(tail, h, masks[-len(tail.weights) :]))
 
-    return map(block, _blocks(2**units, network, x))
+    return map(block, _blocks(2**units, tail, h))
 
 
 def exact_average(network: MLP, x: Any) -> Average:
@@ -97,15 +99,24 @@ def sampled_average(
         >>> np.allclose(sampled.arithmetic, exact_average(net, x).arithmetic, atol=0.01)
         True
     """
-    x = inputs.matrix("x", x, network.dtype, network.sizes[0])
+    tail, h = _tail(network, x)
     generator = np.random.default_rng() if rng is None else rng
 
     def draw(count: int) -> tuple[np.ndarray, np.ndarray]:
-        outputs = _outputs(network, x, network.draw_masks((count, len(x)), generator))
+        outputs = _outputs(tail, h, tail.draw_masks((count, len(h)), generator))
         return np.ones(len(outputs)), outputs
 
-    blocks = _blocks(checks.count("samples", samples), network, x)
+    blocks = _blocks(checks.count("samples", samples), tail, h)
     return _average(network, (draw(len(numbers)) for numbers in blocks))
+
+
+def _tail(network: MLP, x: Any) -> tuple[MLP, np.ndarray]:
+    """The layers from the first dropout on, and their input, which all sub-networks share."""
+    first = next((layer for layer, rate in enumerate(network.drop_rates) if rate), 0)
+    tail = copy(network)
+    for name in ("sizes", "weights", "biases", "drop_rates"):
+        setattr(tail, name, getattr(network, name)[first:])
+    return tail, network.activations(x)[first]
 
 
 def _blocks(total: int, network: MLP, x: np.ndarray) -> Iterator[range]:

@@ -114,6 +114,11 @@ class MLP:
         """Like `forward`, but a classifier returns probabilities."""
         return self.link(self.forward(x, masks))
 
+    def activations(self, x: Any, masks: Masks | None = None) -> list[np.ndarray]:
+        """The inputs and each hidden layer's outputs, each before its own dropout."""
+        tape = self._forward(inputs.matrix("x", x, self.dtype, self.sizes[0]), masks)[1]
+        return [h for h, *_ in tape]
+
     def link(self, outputs: np.ndarray) -> np.ndarray:
         """Turn outputs into predictions: softmax for a classifier, unchanged for regression."""
         return losses.softmax(outputs) if self.task == "classification" else outputs

@@ -80,7 +80,7 @@ class Optimizer(ABC):
 
     def _running(self, key: Any, like: Array) -> Array:
         if key not in self._memory:
-            self._memory[key] = backend.zeros_like(like)
+            self._memory[key] = backend.library(like).zeros_like(like)
         return self._memory[key]
 
     @abstractmethod
@@ -147,13 +147,16 @@ class Adam(Optimizer):
 
     def _move(self, key: Any, parameter: Array, gradient: Array, rate: Array) -> None:
         beta1, beta2 = self.betas
-        mean, square = (self._running((key, power), parameter) for power in (1, 2))
+        # Reusing one scratch array avoids the page faults of large temporaries.
+        mean, square, scratch = (self._running((key, part), parameter) for part in range(3))
+        library = backend.library(parameter)
         mean *= beta1
         backend.add_product(mean, 1 - beta1, gradient)
         square *= beta2
-        backend.add_product(square, 1 - beta2, gradient * gradient)
+        backend.add_product(square, 1 - beta2, library.square(gradient, out=scratch))
         # The corrections are folded into scalars, which saves two passes over the parameters.
         correction = (1 - beta2**self._steps) ** 0.5
-        root = square**0.5
-        root += self.epsilon * correction
-        backend.add_product(parameter, -rate * correction / (1 - beta1**self._steps), mean / root)
+        library.sqrt(square, out=scratch)
+        scratch += self.epsilon * correction
+        library.divide(mean, scratch, out=scratch)
+        backend.add_product(parameter, -rate * correction / (1 - beta1**self._steps), scratch)

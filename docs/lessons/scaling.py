@@ -1,0 +1,588 @@
+# %% [markdown]
+r"""
+# Test-time scaling
+
+A network learns with some of its units missing, and is then tested with all of them present. Unless
+we correct for that, every unit receives more input than it was trained on. What is the right
+correction, what does a wrong one cost, and is even the right one exact?
+
+You will be able to convert between the two conventions in use, recognise three scaling bugs by
+their symptoms, and decide when to sample masks instead. You need [lesson 2](from-scratch.py), and
+the [two means](ensemble.py#two-ways-to-average) of lesson 4.
+
+## Keep or drop?
+
+Some sources give the chance to drop a unit, and others the chance to keep it. Both call it $p$.
+
+| The number means **drop** | The number means **keep** |
+|---|---|
+| This course, PyTorch, Keras, Flax | [@srivastava2014] |
+| `tf.nn.dropout` in TensorFlow 2 | `tf.nn.dropout` in TensorFlow 1 |
+
+The paper's 0.8 for inputs is therefore `Dropout(0.2)`. At 0.5 the two meanings agree, so a mix-up
+can survive any test that uses only that rate. Here, as always, $p$ drops and $q = 1 - p$ keeps.
+
+## Classic and inverted
+
+Suppose that training simply zeroes units, with no division. The next unit receives
+$\sum_j m_j h_j w_j$, whose mean is $q \sum_j h_j w_j$. With every unit present it would receive
+$1/q$ times that. There are two places to restore the balance.
+
+| | In training | In testing |
+|---|---|---|
+| **Classic** | $m_j h_j$ | $q\, h_j$ |
+| **Inverted** | $m_j h_j / q$ | $h_j$ |
+
+The original papers use the classic form, and fold the factor into the weights: at test time, every
+weight that *leaves* a dropped layer is multiplied by that layer's **keep** probability. Biases are
+not scaled, since they were never dropped. Hence the name **weight scaling**, which we use for both
+forms. Today's libraries use the inverted form, because the tested network then needs no trace of
+dropout.
+
+Take five inputs of 10, weights of 1, and $p = 0.6$. On average two inputs survive.
+"""
+
+# %% tags=["browser"]
+import dropout_ref as dr
+import numpy as np
+
+rng = np.random.default_rng(0)
+h = np.full((50_000, 5), 10.0)
+for scaling in ("classic", "inverted"):
+    trained, tested = (
+        dr.dropout(h, 0.6, training=mode, scaling=scaling, rng=rng)
+        .sum(axis=1)
+        .mean()
+        for mode in (True, False)
+    )
+    print(
+        f"{scaling:>8}: mean sum {trained:.1f} in training, {tested:.1f} in testing"
+    )
+    assert np.isclose(trained, tested, rtol=0.02)
+
+# %% [markdown]
+r"""
+### They are one method
+
+Let a classic network have weights $W$ after a dropped layer. Give an inverted network the weights
+$V = qW$. Then $(m h / q)\,V = (m h)\,W$ in training, and $hV = (qh)\,W$ in testing. The two compute
+the same function.
+
+To stay the same, they must also take matching steps, $\Delta V = q\,\Delta W$. By the chain rule the
+inverted gradient is *larger*: $\partial L/\partial V = (1/q)\,\partial L/\partial W$. With learning
+rates $\eta_V$ and $\eta_W$, gradient descent matches if
+
+$$
+\eta_V\, \frac1q\, \frac{\partial L}{\partial W} = q\, \eta_W\, \frac{\partial L}{\partial W},
+\quad\text{so}\quad \eta_V = q^2 \eta_W . \tag{5.1}
+$$
+
+Momentum only adds up past gradients, so it changes nothing. Weight decay adds $\lambda_V V$ to the
+gradient, which must likewise be $1/q$ times $\lambda_W W$. Adam divides each step by the size of the
+gradient, which cancels one factor of $q$. A max-norm constraint, which caps the length of each
+unit's incoming weights, scales as the weights do.
+
+| For weights leaving a layer kept with probability $q$ | Multiply the classic value by |
+|---|---|
+| Initial weights, max-norm radius | $q$ |
+| Learning rate, SGD | $q^2$ |
+| Learning rate, Adam | $q$ |
+| Weight decay | $1/q^2$ |
+| Adam's $\epsilon$, if it is large enough to matter | $1/q$ |
+| Anything to do with biases | 1 |
+
+We train a classic network and two inverted ones on the same batches and masks. Both start as the
+same function as the classic one, but only one has its recipe converted.
+"""
+
+# %% tags=["browser"]
+from dropout_ref import datasets
+
+points, classes = datasets.two_moons(100)
+q = np.array([0.9, 0.6, 0.6])  # for the inputs of each layer
+start = dr.MLP([2, 16, 16, 2]).weights
+
+
+def losses(scaling, optimizer):
+    net = dr.MLP([2, 16, 16, 2], 0.4, input_drop_rate=0.1, scaling=scaling)
+    factors = q if scaling == "inverted" else np.ones(3)
+    net.weights = [factor * w for factor, w in zip(factors, start)]
+    return dr.fit(net, points, classes, optimizer, steps=100)
+
+
+recipe = dr.SGD(0.1, weight_decay=0.01, max_norm=2)
+classic = losses("classic", recipe)
+
+recipe = dr.SGD(0.1, weight_decay=0.01, max_norm=2)
+copied = losses("inverted", recipe)
+
+recipe = dr.SGD(
+    0.1 * q**2,
+    bias_learning_rate=0.1,
+    weight_decay=0.01 / q**2,
+    max_norm=2 * q,
+)
+converted = losses("inverted", recipe)
+
+# %% tags=["plot"]
+from dropout_ref.notebook import say, show, table
+from dropout_ref.plotting import (
+    BLUE,
+    GREEN,
+    GREY,
+    INK,
+    ORANGE,
+    band,
+    panel,
+)
+
+assert (
+    abs(converted - classic).max() < 1e-12
+    and abs(copied - classic).max() > 0.01
+)
+ax = panel(
+    "The difference from the classic network's loss at each step. With the recipe converted it "
+    "stays at rounding error. With the recipe copied it is large from the second step on.",
+    size=(4.6, 2.7),
+    xlabel="Training step",
+    ylabel="Gap to the classic loss",
+    yscale="log",
+)
+for label, run, color in [
+    ("recipe copied", copied, ORANGE),
+    ("recipe converted", converted, BLUE),
+]:
+    ax.plot(np.maximum(abs(run - classic), 1e-17), color=color, label=label)
+ax.legend(loc="center right")
+show("""With its recipe converted, inverted dropout retraces classic dropout to rounding error (exact
+zeros are drawn at the bottom). With the same numbers copied across, it is a different run.""")
+
+# %% [markdown]
+r"""
+## Three ways to get it wrong
+
+Each scaling bug multiplies the output of every dropped layer by some factor $c$, relative to the
+right value.
+
+| Bug | How it happens | $c$ |
+|---|---|---|
+| No scaling | A mask in training, and no factor anywhere | $1/q$ |
+| Wrong factor | Classic scaling by the drop rate, in place of $q$ | $p/q$ |
+| Scaled twice | Inverted dropout, and the paper's rule as well | $q$ |
+
+So we can train correctly once, and commit each bug afterwards by multiplying weights. We use a low
+rate and a high one, since at 0.5 the wrong factor happens to be right.
+"""
+
+# %%
+from copy import deepcopy
+
+from dropout_ref.torch import Stack, grid
+
+train, _, test = datasets.mnist(side=14)
+rates = [0.2, 0.6]
+members = grid(drop_rate=rates, seed=range(5))
+rows = [1000 * m.seed + np.arange(1000) for m in members]
+stack = Stack([196, 128, 128, 10], members).fit(*train, steps=1000, rows=rows)
+nets = {
+    p: [stack.network(5 * i + s) for s in range(5)]
+    for i, p in enumerate(rates)
+}
+
+
+def with_factor(net, c):
+    broken = deepcopy(net)
+    for weights in broken.weights[1:]:  # those that leave a dropped layer
+        weights *= c
+    return broken
+
+
+def scores(p, c):
+    """Test loss and error (%), each with one entry per seed."""
+    return np.transpose(
+        [with_factor(n, c).evaluate(*test) for n in nets[p]]
+    ) * [[1], [100]]
+
+
+# %% tags=["plot"]
+factors = 2.0 ** np.linspace(-2.5, 2, 19)
+curves = {p: np.array([scores(p, c) for c in factors]) for p in rates}
+views = [
+    (
+        "Test loss",
+        "Test loss against the factor is a valley whose floor is a little below 1.",
+    ),
+    (
+        "Test error (%)",
+        "Test error against the factor is nearly flat, except at the smallest factors.",
+    ),
+]
+for score, (label, alt) in enumerate(views):
+    ax = panel(alt, xlabel="Factor $c$ (1 is right)", ylabel=label)
+    ax.set_xscale("log", base=2)
+    ax.set_xticks([0.25, 0.5, 1, 2, 4], ["¼", "½", "1", "2", "4"])
+    ax.axvline(1, color=GREY, linewidth=1)
+    for p, color, line in zip(rates, [BLUE, GREEN], ["-", "--"]):
+        band(
+            ax,
+            factors,
+            curves[p][:, score],
+            color=color,
+            linestyle=line,
+            label=f"$p = {p}$",
+        )
+    ax.set_ylim(0, [3, 20][score])
+    ax.legend(loc="upper center")
+show("""A wrong factor barely changes which digit wins, but it changes the loss a great deal. Bands
+are 95% intervals over five seeds.""")
+
+# %% tags=["finding"]
+found, lines = {}, []
+for p in rates:
+    bugs = {
+        "Right": 1,
+        "No scaling": 1 / (1 - p),
+        "Wrong factor": p / (1 - p),
+        "Scaled twice": 1 - p,
+    }
+    for bug, c in bugs.items():
+        loss, error = found[p, bug] = scores(p, c)
+        sureness = np.mean(
+            [with_factor(n, c).predict(test.x).max(axis=1) for n in nets[p]]
+        )
+        cells = (
+            f"{dr.estimate(loss):.2f}",
+            f"{dr.estimate(error):.1f}",
+            f"{100 * sureness:.0f}",
+        )
+        lines.append([f"{bug}, $p = {p}$", f"{c:.2f}", *cells])
+table(["", "$c$", "Test loss", "Error (%)", "Confidence (%)"], lines)
+
+loss_added, error_added = map(
+    dr.paired_difference, found[0.6, "No scaling"], found[0.6, "Right"]
+)
+timid = dr.paired_difference(
+    found[0.2, "Wrong factor"][0], found[0.2, "Right"][0]
+)
+lucky = dr.paired_difference(
+    found[0.2, "Right"][0], found[0.2, "Scaled twice"][0]
+)
+assert loss_added.low > 1 and abs(error_added.mean) < 0.5
+assert timid.low > 0.3 and lucky.low > 0.05
+say(f"""
+Confidence is the mean probability of the chosen digit. At rate 0.6, leaving out the scaling adds
+{loss_added:.1f} to the loss, yet changes the error by only {error_added:+.2f} points. The wrong
+factor at rate 0.2 makes the network far too timid, and adds {timid:.2f} to the loss.
+
+One bug even helps: scaling twice at rate 0.2 *lowers* the loss, by {lucky:.2f}. These networks are
+overconfident, and shrinking their logits happens to offset that. A better score does not show that
+the code is right.
+""")
+
+# %% [markdown]
+r"""
+Why does the error hardly move? A ReLU passes a positive factor straight through:
+$\max(0, cz) = c \max(0, z)$. If the biases were zero, two dropped layers would multiply every logit
+by $c^2$, and the largest would still be the largest. The biases are small, so this nearly holds.
+**Accuracy will not reveal a scaling bug in such a network.** Check the loss, or check the
+activations directly.
+"""
+
+# %% tags=["finding"]
+net, sample = nets[0.6][0], test.x[:2000]
+sampled = net.activations(
+    sample, net.draw_masks(2000, np.random.default_rng(0))
+)[2].mean()
+right, unscaled = (
+    with_factor(net, c).activations(sample)[2].mean() for c in (1, 1 / 0.4)
+)
+assert abs(right / sampled - 1) < 0.25 and unscaled / sampled > 1.8
+say(f"""
+For the first network at rate 0.6, the second hidden layer's mean activation is {sampled:.2f} with
+dropout on. In testing it is {right:.2f} with the right scaling, and {unscaled:.2f} with none.
+""")
+
+# %% [markdown]
+r"""
+## Where weight scaling is exact
+
+Even the right scaling did not reproduce that mean exactly. Weight scaling puts the *mean input*
+through the network, whereas the ensemble wants the *mean output*. These agree when everything after
+the mask is linear, and in general not otherwise ([@goodfellow2016], section 7.12).
+
+| After the first mask comes | Weight scaling gives |
+|---|---|
+| Only linear layers, to a regression output | The arithmetic mean, exactly |
+| Only linear layers, then a softmax | The geometric mean, exactly |
+| Any ReLU or other bend | An approximation |
+
+The smallest failure is one unit, $\max(0, x_1 - x_2)$, at $x = (1, 1)$ with $p = 0.5$. With dropout
+off it gives 0. The four masks give it sums of $0$, $2$, $-2$ and $0$. The ReLU removes the $-2$ and
+keeps the $2$, so the mean output is 0.5.
+"""
+
+# %% tags=["browser"]
+unit = dr.MLP([2, 1, 1], input_drop_rate=0.5, task="regression")
+unit.weights = [np.array([[1.0], [-1.0]]), np.array([[1.0]])]
+scaled, exact = (
+    unit.predict([[1, 1]]),
+    dr.exact_average(unit, [[1, 1]]).arithmetic,
+)
+print(f"weight scaling {scaled.item()}, mean over masks {exact.item()}")
+assert (scaled.item(), exact.item()) == (0, 0.5)
+
+# %% [markdown]
+r"""
+The direction is no accident. A ReLU curves upward, so by Jensen's inequality noise in its input can
+only raise its mean output. The gap is largest for a unit whose input sits at the bend, and zero for
+one whose input never changes sign.
+
+A classifier can shrug off such shifts, as we have seen. A regression reports them as errors. Here we
+fit a wave, and predict both ways.
+"""
+
+# %%
+x, y = datasets.wave(500, noise=0.1)
+members = grid(drop_rate=[0, 0.5], learning_rate=0.01, seed=range(5))
+waves = Stack([1, 32, 32, 32, 1], members, task="regression").fit(
+    x, y, steps=2000
+)
+
+dense = np.linspace(-1, 1, 200)[:, None]
+fits = {
+    "no dropout": waves.predict(dense)[:5],
+    "weight scaling": waves.predict(dense)[5:],
+}
+fits["mean of 1,000 masks"] = np.array(
+    [
+        dr.sampled_average(waves.network(i), dense, 1000, rng=rng).arithmetic
+        for i in range(5, 10)
+    ]
+)
+
+# %% tags=["plot"]
+truth = np.sin(np.pi * dense)
+ax = panel(
+    "A sine wave and two predictions of it from the same dropout networks. Weight scaling and the "
+    "mean over masks give visibly different curves.",
+    size=(4.6, 3),
+    xlabel="$x$",
+    ylabel="Prediction",
+)
+ax.plot(dense, truth, ":", color=INK, label="truth")
+for name, color, line in [
+    ("weight scaling", BLUE, "-"),
+    ("mean of 1,000 masks", GREEN, "--"),
+]:
+    band(
+        ax,
+        dense[:, 0],
+        fits[name][:, :, 0].T,
+        color=color,
+        linestyle=line,
+        label=name,
+    )
+ax.legend()
+show("""The same dropout networks, read in two ways, give two different curves. Bands are 95%
+intervals over five seeds.""")
+
+# %% tags=["finding"]
+miss = {
+    name: np.sqrt(((fit - truth) ** 2).mean(axis=(1, 2)))
+    for name, fit in fits.items()
+}
+control, scaled, sampled = miss.values()
+shift = np.sqrt(
+    ((fits["weight scaling"] - fits["mean of 1,000 masks"]) ** 2).mean(
+        axis=(1, 2)
+    )
+)
+assert shift.min() > 0.03
+assert dr.paired_difference(scaled, sampled).low > 0
+assert dr.paired_difference(sampled, control).low > 0.05
+say(f"""
+The two curves differ by {dr.estimate(shift):.2f} in root mean square. Weight scaling misses the truth
+by {dr.estimate(scaled):.2f}, and the mean over masks by {dr.estimate(sampled):.2f}. The control, with
+no dropout, misses by only {dr.estimate(control):.3f}. So the approximation is part of the damage,
+and the larger part is the bias of the penalty itself. With 500 clean points, this network had no
+overfitting to cure.
+""")
+
+# %% [markdown]
+r"""
+## How many masks match it?
+
+Averaging $k$ random masks at test time is called **Monte Carlo** averaging. It approaches the
+arithmetic mean with no approximation but chance, and costs $k$ forward passes in place of one. On
+all of MNIST, [@srivastava2014] found that it drew level with weight scaling at about $k = 50$. We try
+our networks with rate 0.6.
+"""
+
+# %%
+from dropout_ref.losses import cross_entropy
+
+images, labels = test.x[::2], test.y[::2]  # half, to save time
+counts = [1, 2, 4, 8, 16, 32, 64, 128]
+monte_carlo = np.zeros((2, len(counts), 5))  # score, count, seed
+for seed, net in enumerate(nets[0.6]):
+    passes = [
+        dr.sampled_average(net, images, 1, rng=rng).arithmetic
+        for _ in range(128)
+    ]
+    for i, k in enumerate(counts):
+        mean = np.mean(passes[:k], axis=0)
+        monte_carlo[0, i, seed] = cross_entropy(
+            np.log(mean + 1e-300), labels
+        )[0]
+        monte_carlo[1, i, seed] = np.mean(mean.argmax(axis=1) != labels)
+one_pass = np.transpose([net.evaluate(images, labels) for net in nets[0.6]])
+
+# %% tags=["plot"]
+extra = (monte_carlo - one_pass[:, None]) * np.reshape([1, 100], (2, 1, 1))
+views = [
+    (
+        1,
+        "Extra error (points)",
+        "The extra error of Monte Carlo averaging falls to zero as masks are added.",
+    ),
+    (
+        0,
+        "Extra loss",
+        "Its extra loss falls through zero, and ends below that of weight scaling.",
+    ),
+]
+for score, label, alt in views:
+    ax = panel(alt, xlabel="Masks averaged, $k$", ylabel=label)
+    ax.set_xscale("log", base=2)
+    ax.set_xticks(counts, counts)
+    ax.axhline(0, color=ORANGE, linestyle="--", label="weight scaling")
+    band(
+        ax, counts, extra[score], color=BLUE, marker="o", label="Monte Carlo"
+    )
+    ax.legend()
+show("""Monte Carlo averaging minus weight scaling, on 5,000 test images, paired over five seeds with
+95% intervals.""")
+
+# %% tags=["finding"]
+level = next(k for k, gap in zip(counts, extra[1]) if gap.mean() < 0.2)
+ahead = next(k for k, gap in zip(counts, extra[0]) if gap.mean() < 0)
+first, last, sharper = (
+    dr.estimate(extra[1, 0]),
+    dr.estimate(extra[1, -1]),
+    dr.estimate(-extra[0, -1]),
+)
+assert first.low > 3 and abs(last.mean) < 0.3 and level >= 8
+assert sharper.low > 0.02 and ahead < level
+say(f"""
+One mask, which is what you get by forgetting `model.eval()`, adds {first:.1f} points of error. It
+takes about {level} masks to come within 0.2 points of weight scaling, and with 128 the difference is
+{last:+.2f}. For picking a class, one scaled pass is a bargain.
+
+The loss tells another story. From {ahead} masks on, sampling is ahead, in the end by {sharper:.2f}.
+Where sub-networks disagree, their arithmetic mean hedges, and that tempers an overconfident network.
+""")
+
+# %% [markdown]
+r"""
+The disagreement itself can be read as a measure of uncertainty, which is the subject of
+[@gal2016mc].
+
+## Summary
+
+- Scale once, by the keep probability: divide by $q$ in training, or multiply by $q$ in testing. The
+  two are identical once the recipe is converted.
+- In a ReLU classifier, a wrong factor spoils the probabilities and can leave the accuracy alone.
+- Weight scaling is exact only if everything after the mask is linear. It is a very good way to pick
+  a class. If you need probabilities or real values, compare it with sampling.
+
+## Exercises
+
+!!! question "1. Port an old recipe"
+    A classic recipe keeps 0.8 of the inputs and 0.5 of the hidden units. It uses SGD at 0.1 and a
+    max-norm radius of 2. Give the inverted recipe for a network with one hidden layer.
+"""
+
+# %% [markdown] tags=["solution"]
+r"""
+The drop rates are 0.2 and 0.5. The first matrix gets learning rate 0.064 and radius 1.6, and the
+second 0.025 and 1. Their initial values shrink by 0.8 and 0.5. The biases keep the rate 0.1.
+"""
+
+# %% tags=["solution", "browser"]
+old = dr.MLP([2, 16, 2], 0.5, 0.2, scaling="classic")
+new = dr.MLP([2, 16, 2], 0.5, 0.2)
+new.weights = [0.8 * old.weights[0], 0.5 * old.weights[1]]
+ported = dr.SGD([0.064, 0.025], bias_learning_rate=0.1, max_norm=[1.6, 1])
+dr.fit(old, points, classes, dr.SGD(0.1, max_norm=2), steps=100)
+dr.fit(new, points, classes, ported, steps=100)
+assert np.allclose(old.predict(points), new.predict(points), atol=1e-12)
+
+# %% [markdown]
+r"""
+!!! question "2. The rule for Adam"
+    Confirm the table's rule for Adam with the function `losses`, and show that the rule for SGD
+    fails there.
+"""
+
+# %% [markdown] tags=["solution"]
+r"""
+Adam's step is $\eta$ times a ratio of gradients, which rescaling leaves alone. To get
+$\Delta V = q\,\Delta W$ we need only $\eta_V = q\,\eta_W$. We make $\epsilon$ negligible.
+"""
+
+
+# %% tags=["solution", "browser"]
+def adam(rate):
+    return dr.Adam(rate, bias_learning_rate=0.01, epsilon=1e-16)
+
+
+target = losses("classic", adam(0.01))
+assert np.allclose(losses("inverted", adam(0.01 * q)), target, atol=1e-9)
+assert not np.allclose(
+    losses("inverted", adam(0.01 * q**2)), target, atol=1e-3
+)
+
+# %% [markdown]
+r"""
+!!! question "3. When accuracy does notice"
+    Show that with zero biases no factor $c > 0$ changes a ReLU network's choice of class. Then build
+    a tiny network whose choice does change when the scaling is left out.
+"""
+
+# %% [markdown] tags=["solution"]
+r"""
+Without biases each layer passes $c$ through, so all the logits grow alike. A bias does not grow, so
+let one decide. With logits $(h, 1.5)$ and $h = 1$ the second class wins. At $c = 2$ the first does.
+"""
+
+# %% tags=["solution", "browser"]
+net = dr.MLP([2, 16, 16, 2])  # its biases start at zero
+before = net.forward(points)
+net.weights[1:] = [2 * w for w in net.weights[1:]]
+assert np.allclose(net.forward(points), 4 * before)
+
+net = dr.MLP([1, 1, 2])
+net.weights = [np.array([[1.0]]), np.array([[1.0, 0.0]])]
+net.biases[1][1] = 1.5
+assert net.forward([[1]]).argmax() == 1
+net.weights[1] *= 2
+assert net.forward([[1]]).argmax() == 0
+
+# %% [markdown]
+r"""
+!!! question "4. The size of the gap"
+    A sum of many dropped inputs is nearly Gaussian, as [@wang2013] exploit. If it has mean 0 and
+    standard deviation $s$, by how much does weight scaling underestimate the mean output of a ReLU?
+"""
+
+# %% [markdown] tags=["solution"]
+r"""
+Weight scaling gives 0. The true mean is half the mean of $|z|$, which for a Gaussian makes
+$s/\sqrt{2\pi} \approx 0.4\,s$. [Equation 3.2](theory.py#the-noise) supplies $s$.
+"""
+
+# %% tags=["solution", "browser"]
+w = np.tile([1.0, -1.0], 50)
+z = dr.dropout(np.ones((20_000, 100)), 0.3, training=True, rng=rng) @ w
+s = np.sqrt(0.3 / 0.7 * 100)
+assert np.isclose(np.maximum(z, 0).mean(), s / np.sqrt(2 * np.pi), rtol=0.05)

@@ -1,0 +1,665 @@
+# %% [markdown]
+r"""
+# Tuning
+
+What rate should you use, and where? One source says 0.5, another 0.1, and each is right for some
+network. This lesson measures how the best rate depends on the network and the data, and how much it
+matters to hit it exactly. It ends with a short recipe, and code that applies it to your own problem.
+
+You need [lesson 1](overfitting.py), in particular its
+[three sets of data](overfitting.py#three-sets-of-data).
+
+## What to expect
+
+[Lesson 3](theory.py#linear-regression) showed that dropout is a penalty of strength $p/q$. A penalty
+buys lower variance with higher bias, so the error should first fall with the rate and then rise.
+
+We can say more with one line of arithmetic. Let a unit average $N$ inputs that all equal 1. By
+[equation 3.2](theory.py#the-noise) its sum has mean 1 and variance $p/(qN)$. With 16 inputs, a rate
+of 0.2 gives a variance of $1/64$. With 256 inputs it takes a rate of 0.8 to give as much. So a wider
+layer should want a higher rate. More data lowers the variance by itself, so it should want a lower
+one.
+"""
+
+# %% tags=["browser"]
+import dropout_ref as dr
+import numpy as np
+
+rng = np.random.default_rng(0)
+for units, p in [(16, 0.2), (256, 0.2), (256, 0.8)]:
+    sums = dr.dropout(np.ones((4000, units)), p, training=True, rng=rng).mean(
+        axis=1
+    )
+    print(f"{units:3} inputs, rate {p}: variance 1/{1 / sums.var():.0f}")
+    assert np.isclose(sums.var(), p / (1 - p) / units, rtol=0.1)
+
+# %% [markdown]
+r"""
+To test these guesses we train networks with two hidden layers, for 800 steps of Adam at one fixed
+learning rate. This function trains every combination of the settings that it is given, with five
+paired seeds each, and returns their errors.
+"""
+
+# %%
+from dropout_ref import datasets
+from dropout_ref.torch import Stack, grid
+
+train, validation, test = datasets.mnist(side=14)
+
+
+def own_rows(members, size):
+    draws = (np.random.default_rng(m.seed).permutation(8000) for m in members)
+    return [order[:size] for order in draws]
+
+
+def errors(width, size, **settings):
+    """Validation and test error (%), each of shape (combinations, seeds)."""
+    members = grid(**settings, seed=range(5))
+    stack = Stack([196, width, width, 10], members)
+    stack.fit(*train, steps=800, rows=own_rows(members, size))
+    return [
+        100 * stack.evaluate(*data).error.reshape(-1, 5)
+        for data in (validation, test)
+    ]
+
+
+# %% [markdown]
+r"""
+## Width
+
+We start with 1,000 training images and three widths. Both hidden layers have the same rate, the
+inputs are left alone, and rate 0 is the control.
+"""
+
+# %%
+rates = [0, 0.1, 0.2, 0.35, 0.5, 0.7]
+by_width = {
+    width: errors(width, 1000, drop_rate=rates) for width in (16, 96, 256)
+}
+
+# %% tags=["plot"]
+from dropout_ref.notebook import say, show, table
+from dropout_ref.plotting import (
+    BLUE,
+    GREEN,
+    GREY,
+    ORANGE,
+    PURPLE,
+    band,
+    dots,
+    panel,
+)
+
+
+def rate_curves(results, label, alt):
+    ax = panel(
+        alt,
+        size=(4.6, 3.1),
+        xlabel="Drop rate of the hidden layers",
+        ylim=(-2, 3),
+    )
+    ax.set_ylabel("Change in validation error (points)")
+    ax.axhline(0, color=GREY, linewidth=1)
+    for (key, (held_out, _)), color, marker in zip(
+        results.items(), [PURPLE, GREEN, BLUE], "s^o"
+    ):
+        band(
+            ax,
+            rates,
+            held_out - held_out[0],
+            color=color,
+            marker=marker,
+            label=label.format(key),
+        )
+    ax.legend(loc="upper left")
+
+
+def report(results, heading):
+    """Choose each rate on validation data, and tabulate it on test data."""
+    best = {
+        key: held_out.mean(axis=1).argmin()
+        for key, (held_out, _) in results.items()
+    }
+    saved = {
+        key: dr.paired_difference(r[1][0], r[1][best[key]])
+        for key, r in results.items()
+    }
+    lines = [
+        [
+            f"{key:,}",
+            f"{dr.estimate(r[1][0]):.1f}",
+            rates[best[key]],
+            f"{saved[key]:+.2f}" if best[key] else "–",
+        ]
+        for key, r in results.items()
+    ]
+    table(
+        [
+            heading,
+            "Control's test error (%)",
+            "Rate chosen",
+            "Test error saved",
+        ],
+        lines,
+    )
+    return {key: rates[i] for key, i in best.items()}, saved
+
+
+rate_curves(
+    by_width,
+    "{} units",
+    "Change in error against rate. For 16 units it climbs at once. For 96 it dips slightly and "
+    "then climbs. For 256 it dips further, and stays below zero at every rate.",
+)
+show("""The wider the network, the more dropout it can use. Below zero, dropout beats the control with
+the same seed. Bands are 95% intervals, and the narrow network's curve leaves the top of the plot.""")
+
+# %% tags=["finding"]
+chosen, saved = report(by_width, "Width")
+narrow, wide = by_width[16][1], by_width[256][1]
+harm = dr.paired_difference(narrow[rates.index(0.5)], narrow[0])
+at_most = [(tested[-1] - tested[0]).mean() for _, tested in by_width.values()]
+assert chosen[16] <= 0.1 < chosen[256] and (np.diff(at_most) < -0.5).all()
+assert harm.low > 3 and saved[256].low > 0.3
+assert wide[0].mean() < by_width[96][1][0].mean() < narrow[0].mean()
+say(f"""
+The customary rate of 0.5 adds {harm:.0f} points of test error to the narrow network, which has no
+units to spare. The wide one gains {saved[256].mean:.1f} points at rate {chosen[256]}. Notice too
+that the widest network is the best of the three even without dropout. More weights did not mean
+worse generalisation.
+""")
+
+# %% [markdown]
+r"""
+## Amount of data
+
+Now we fix the width at 96, and vary the number of training images.
+"""
+
+# %%
+by_size = {
+    200: errors(96, 200, drop_rate=rates),
+    1000: by_width[96],
+    8000: errors(96, 8000, drop_rate=rates),
+}
+
+# %% tags=["plot"]
+rate_curves(
+    by_size,
+    "{:,} images",
+    "Change in error against rate. With 200 or 1,000 images it dips below zero at moderate rates. "
+    "With 8,000 it only rises.",
+)
+show("""With 8,000 images and the same number of steps, dropout has little left to cure. Bands are 95%
+intervals.""")
+
+# %% tags=["finding"]
+chosen, saved = report(by_size, "Images")
+few, many = by_size[1000][1], by_size[8000][1]
+harm = dr.paired_difference(many[rates.index(0.5)], many[0])
+from_data = dr.paired_difference(few[0], many[0])
+assert saved[1000].low > 0 and chosen[8000] <= 0.1 and harm.low > 0.5
+assert from_data.low > 2 * saved[1000].mean
+say(f"""
+With 8,000 images, a rate of 0.5 costs {harm:.1f} points. Our 800 steps pass through that many
+images only six times, which is too few to overfit badly; with longer training the answer could
+change. The larger lesson is in the second column. Going from 1,000 images to 8,000 saves
+{from_data.mean:.1f} points, where the best rate saved {saved[1000].mean:.1f}.
+""")
+
+# %% [markdown]
+r"""
+## Where to put it
+
+Next we apply a rate of 0.3 in one place at a time, with 96 units and 1,000 images. We also try it on
+the logits, which is the one place that everybody advises against.
+"""
+
+# %%
+import torch
+from torch.nn.functional import cross_entropy
+
+places = {
+    "nowhere (control)": dict(drop_rate=0),
+    "inputs": dict(input_drop_rate=0.3),
+    "first hidden": dict(drop_rate=[(0.3, 0)]),
+    "last hidden": dict(drop_rate=[(0, 0.3)]),
+    "both hidden": dict(drop_rate=0.3),
+}
+by_place = {name: errors(96, 1000, **s)[1][0] for name, s in places.items()}
+
+torch.manual_seed(0)
+stack = Stack([196, 96, 96, 10], grid(seed=range(5)))
+for batch in stack.batches(
+    *train, steps=800, rows=own_rows(stack.members, 1000)
+):
+    logits = dr.dropout(stack.forward(batch.x), 0.3, training=True)
+    losses = cross_entropy(logits.transpose(1, 2), batch.y, reduction="none")
+    stack.step(losses.mean(dim=1), batch.decay)
+by_place["logits"] = 100 * stack.evaluate(*test).error
+
+# %% tags=["plot"]
+control = by_place.pop("nowhere (control)")
+ax = panel(
+    "Change in test error for dropout in five places. Dropping inputs helps most. The other "
+    "four help by a smaller and similar amount.",
+    size=(4.6, 2.8),
+    xlabel="Change in test error (points)",
+)
+ax.axvline(0, color=ORANGE, linestyle="--", linewidth=1)
+dots(ax, list(by_place), [runs - control for runs in by_place.values()])
+show("""Each placement against the control (dashed). Small dots are seeds, and bars are 95%
+intervals.""")
+
+# %% tags=["finding"]
+change = {
+    name: dr.paired_difference(runs, control)
+    for name, runs in by_place.items()
+}
+assert change["inputs"].high < -0.5 and change["both hidden"].high < 0
+assert (
+    dr.paired_difference(by_place["inputs"], by_place["both hidden"]).high < 0
+)
+assert change["logits"].high < 0
+say(f"""
+Dropping inputs changes the error by {change["inputs"]:+.1f} points, and dropping from both hidden
+layers by {change["both hidden"]:+.1f}. The surprise is that dropping logits helps as well, with
+{change["logits"]:+.1f}.
+""")
+
+# %% [markdown]
+r"""
+With hindsight, [equation 3.5](theory.py#logistic-regression) allows for it: noise on a logit adds a
+penalty, wherever the noise came from. But picking a class needs only the largest logit, and other
+outputs are less forgiving. A dropped *probability* makes the cross-entropy infinite. A regression
+output $z$ that is dropped in training has expected loss $(y - z)^2 + \frac pq z^2$, which is least
+at $z = qy$, so every prediction comes out too small. The advice to leave outputs alone is sound as a
+default.
+
+Should dropout come before the activation or after it? For a ReLU it makes no difference, since
+$\max(0, \xi z) = \xi \max(0, z)$ for any $\xi \ge 0$. For other activations, put it after. A sigmoid
+would turn a dropped 0 into 0.5.
+
+### Inputs and hidden units together
+
+The two rates need not be equal, and they interact. So we try a grid.
+"""
+
+# %%
+input_rates, hidden_rates = [0, 0.1, 0.2, 0.35, 0.5], [0, 0.2, 0.5]
+on_validation, on_test = errors(
+    96, 1000, drop_rate=hidden_rates, input_drop_rate=input_rates
+)
+
+# %% tags=["plot"]
+ax = panel(
+    "Change in error against the input rate, for three hidden rates. Each curve is a shallow "
+    "valley. The curve for the highest hidden rate is worst, and turns up soonest.",
+    size=(4.6, 3.1),
+    xlabel="Drop rate of the inputs",
+    ylabel="Change in validation error (points)",
+)
+ax.axhline(0, color=GREY, linewidth=1)
+changes = (on_validation - on_validation[0]).reshape(3, 5, 5)
+for p, runs, color, marker in zip(
+    hidden_rates, changes, [PURPLE, GREEN, BLUE], "s^o"
+):
+    band(
+        ax,
+        input_rates,
+        runs,
+        color=color,
+        marker=marker,
+        label=f"hidden rate {p}",
+    )
+ax.legend(loc="upper left")
+show("""The two kinds of noise draw on one budget: with more of one, the network wants less of the
+other. Bands are 95% intervals.""")
+
+# %% tags=["finding"]
+best = on_validation.mean(axis=1).argmin()
+hidden_rate, input_rate = hidden_rates[best // 5], input_rates[best % 5]
+gain = dr.paired_difference(on_test[0], on_test[best])
+excess = dr.paired_difference(on_test[-1], on_test[0])
+assert 0.1 <= input_rate <= 0.35 and hidden_rate < 0.5
+assert gain.low > 0.5 and excess.low > 0
+assert changes[2].mean(axis=1).argmin() < changes[0].mean(axis=1).argmin()
+say(f"""
+Validation picks {input_rate} for the inputs and {hidden_rate} for the hidden units, which saves
+{gain:.1f} points on the test set. A rate of 0.5 in both places is {excess:.1f} points worse than
+no dropout at all.
+""")
+
+# %% [markdown]
+r"""
+Input dropout suits these images, because a missing pixel can be guessed from its neighbours. Do not
+assume the same of a table in which one column holds the answer.
+
+## How flat is the optimum?
+
+Return to the wide network. Before searching more finely, ask whether the rates that we have can be
+told apart.
+"""
+
+# %% tags=["finding"]
+held_out, tested = by_width[256]
+best = held_out.mean(axis=1).argmin()
+table(
+    ["Rate", "Validation error (%)", "Above the best, paired"],
+    [
+        [
+            p,
+            f"{dr.estimate(runs):.2f}",
+            "best"
+            if i == best
+            else f"{dr.paired_difference(runs, held_out[best]):+.2f}",
+        ]
+        for i, (p, runs) in enumerate(zip(rates, held_out))
+    ],
+)
+plateau = np.ptp(tested[2:5].mean(axis=1))
+luck = tested[2:5].std(axis=1, ddof=1).mean()
+step_down = tested[0].mean() - tested[2:5].mean()
+assert plateau < 0.5 * step_down and plateau < 2 * luck
+say(f"""
+On the test set, every rate from 0.2 to 0.5 lands within {plateau:.2f} points of the others, while
+the step down from no dropout is {step_down:.2f}. Changing only the seed, and with it the training
+images, moves a result by about {luck:.2f} (one standard deviation). Finding the right region
+matters. The second decimal place of the rate does not.
+""")
+
+# %% [markdown]
+r"""
+## A recipe
+
+1. Train without dropout first. Compare training and validation scores, both with dropout off. If
+   they are close, you are not overfitting, and dropout is unlikely to help.
+2. Put dropout after each hidden activation. Try 0, 0.1, 0.2, 0.35 and 0.5, and go higher only for
+   wide layers.
+3. If the inputs are redundant, try 0.1 to 0.3 there too, and look again at the hidden rate.
+4. Compare on validation data over several paired seeds. Stop when the differences are smaller than
+   their intervals.
+5. If the best rate is the highest that you tried, try higher. If dropout leaves the training error
+   high, try a wider network or a longer run before you give up on it.
+6. Score the final choice once, on test data.
+
+The guide in appendix A of [@srivastava2014] is bolder, with hidden rates of 0.2 to 0.5 as the norm.
+It has networks of thousands of units in mind, trained for up to a million steps.
+
+## Your own data
+
+A small data set cannot spare many rows for validation. **Cross-validation** cuts it into $k$ folds,
+and trains $k$ times, each time holding out a different fold. Every row is then used for validation
+once, and we average the $k$ scores.
+
+[`sweep`][dropout_ref.torch.sweep] does this for a list of rates. It takes arrays, tensors or data
+frames, with numbers or text as labels, and standardises the features using the training rows alone.
+Our stand-in for your data is the diabetes table that comes with scikit-learn: 442 patients, ten
+measurements each, and a score for how far the disease progressed in a year.
+"""
+
+# %%
+from dropout_ref.torch import sweep
+from sklearn.datasets import load_diabetes
+from sklearn.model_selection import train_test_split
+
+x, y = load_diabetes(return_X_y=True, as_frame=True)  # put your data here
+x, x_test, y, y_test = train_test_split(x, y, random_state=0)
+
+recipe = dict(task="regression", hidden=(64, 64), steps=500, progress=False)
+result = sweep(
+    x, y, drop_rates=[0, 0.1, 0.2, 0.35, 0.5, 0.7], folds=5, **recipe
+)
+print(result)
+
+# %% tags=["plot"]
+result.plot(
+    panel(
+        "Training error rises steadily with the rate. Validation error falls, flattens and rises."
+    )
+)
+result.plot_history(
+    panel(
+        "Without dropout, validation error rises as training goes on. At moderate rates it stays level."
+    )
+)
+assert (np.diff(result.train.error.mean(axis=1)) > 0).all()
+assert (
+    dr.paired_difference(
+        result.history.error[-1, 0], result.history.error[0, 0]
+    ).low
+    > 0
+)
+show("""`result.plot()` and `result.plot_history()`. The gap between training and validation closes as
+the rate rises, but the best rate comes well before it has closed. Without dropout, longer training
+only does harm.""")
+
+# %% [markdown]
+r"""
+The last step is to train on all of those rows, and score the winner and the control on the test
+rows. Passing them as the held-out set does that. We choose nothing from this table.
+"""
+
+# %%
+final = sweep(
+    x, y, [0, result.best_rate], validation=(x_test, y_test), **recipe
+)
+without, with_dropout = final.validation.error
+
+# %% tags=["finding"]
+from sklearn.linear_model import LinearRegression
+
+gain = dr.paired_difference(without, with_dropout)
+linear = np.sqrt(
+    np.mean((LinearRegression().fit(x, y).predict(x_test) - y_test) ** 2)
+)
+assert gain.low > 1 and linear < with_dropout.mean() + 1
+say(f"""
+At rate {result.best_rate} the test error is {with_dropout.mean():.1f}, against {without.mean():.1f}
+without dropout: a gain of {gain:.1f}. To keep that in proportion, plain linear regression scores
+{linear:.1f}. Dropout has rescued a network that was too large for the problem. It has not made a
+network the right tool.
+""")
+
+# %% [markdown]
+r"""
+## Your own model
+
+`sweep` trains only its own networks. For any other model, write a function from settings to a
+validation score, and hand it to a search library such as [Optuna](https://optuna.org). Here is a
+small PyTorch model with two rates.
+"""
+
+# %%
+from dropout_ref.torch import Dropout
+from torch import nn
+
+images, labels = (torch.tensor(a[:1000]) for a in train)
+
+
+def train_and_score(data, seed, learning_rate, input_rate=0, hidden_rate=0):
+    torch.manual_seed(seed)
+    model = nn.Sequential(
+        Dropout(input_rate),
+        nn.Linear(196, 128),
+        nn.GELU(),
+        Dropout(hidden_rate),
+        nn.Linear(128, 10),
+    )
+    optimizer = torch.optim.Adam(
+        model.parameters(), learning_rate, fused=True
+    )
+    schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0, 500)
+    for rows in torch.randint(1000, (500, 64)):  # drawn before any mask
+        optimizer.zero_grad()
+        cross_entropy(model(images[rows]), labels[rows]).backward()
+        optimizer.step()
+        schedule.step()
+    with torch.no_grad():
+        guesses = model.eval()(torch.tensor(data.x)).argmax(dim=1)
+    return 100 * np.mean(guesses.numpy() != data.y)
+
+
+# %% [markdown]
+r"""
+The best learning rate can change with the drop rate, so we search for them together. The control
+gets a search of the same length for its learning rate alone. As a third contender, we skip the search
+and add the two rates that our grid chose above to the control's settings.
+"""
+
+# %%
+import optuna
+
+optuna.logging.set_verbosity(optuna.logging.WARNING)
+
+
+def search(with_dropout):
+    def objective(trial):
+        trial.suggest_float("learning_rate", 1e-3, 1e-1, log=True)
+        if with_dropout:
+            trial.suggest_float("input_rate", 0, 0.5)
+            trial.suggest_float("hidden_rate", 0, 0.7)
+        return train_and_score(validation, seed=0, **trial.params)
+
+    study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=0))
+    study.optimize(objective, n_trials=15)
+    return study.best_params
+
+
+contenders = {
+    "No dropout": search(False),
+    "Rates from the search": search(True),
+}
+contenders["Rates from our grid"] = dict(
+    contenders["No dropout"], input_rate=input_rate, hidden_rate=hidden_rate
+)
+
+# A winner was partly lucky, so judge it with new seeds and new data.
+tested = {
+    name: [train_and_score(test, seed, **settings) for seed in range(1, 6)]
+    for name, settings in contenders.items()
+}
+
+# %% tags=["finding"]
+table(
+    ["", "Learning rate", "Input rate", "Hidden rate", "Test error (%)"],
+    [
+        [
+            name,
+            f"{settings['learning_rate']:.3f}",
+            f"{settings.get('input_rate', 0):.2f}",
+            f"{settings.get('hidden_rate', 0):.2f}",
+            f"{dr.estimate(tested[name]):.1f}",
+        ]
+        for name, settings in contenders.items()
+    ],
+)
+plain, searched, borrowed = tested.values()
+by_search, by_grid = (
+    dr.paired_difference(plain, runs) for runs in (searched, borrowed)
+)
+assert by_grid.low > 0.3 and by_search.mean < by_grid.mean + 0.3
+say(f"""
+The search gains {by_search:.1f} points over the control, and the borrowed rates gain {by_grid:.1f}.
+So the automatic search did not improve on our coarse grid. Fifteen trials, each judged on one seed,
+are few for three settings. For real work, give it many more, and hand it a sensible first trial with
+`study.enqueue_trial`.
+""")
+
+# %% [markdown]
+r"""
+## Summary
+
+- Wide networks and scarce data want more dropout. Narrow networks, and short runs on ample data, may
+  want none. Always include rate 0.
+- Drop after the hidden activations, and from the inputs if they are redundant. Leave the outputs
+  alone.
+- The optimum is broad. A coarse grid with paired seeds tells you more than a fine one without.
+
+## Exercises
+
+!!! question "1. An even grid"
+    The rates 0.1, 0.3, 0.5, 0.7 and 0.9 look evenly spaced. Are their strengths $p/q$? Find five
+    rates from 0.1 to 0.64 that double in strength each time.
+"""
+
+# %% [markdown] tags=["solution"]
+r"""
+No: the strengths are about 0.11, 0.43, 1, 2.3 and 9. Solving $s = p/q$ gives $p = s/(1 + s)$, so
+doubling from $1/9$ gives 0.1, 0.18, 0.31, 0.47 and 0.64. That is close to this lesson's grid.
+"""
+
+# %% tags=["solution", "browser"]
+strengths = 2.0 ** np.arange(5) / 9
+assert np.allclose(
+    strengths / (1 + strengths), [0.1, 0.18, 0.31, 0.47, 0.64], atol=0.005
+)
+
+# %% [markdown]
+r"""
+!!! question "2. Before or after?"
+    With one fixed mask, compare dropout before and after a ReLU, and then before and after $\tanh$.
+    Since $\tanh 0 = 0$, you might expect the order not to matter there either.
+"""
+
+# %% [markdown] tags=["solution"]
+r"""
+The zeros agree but the survivors do not, because $\tanh(z/q)$ is not $\tanh(z)/q$. Placed before
+$\tanh$, dropout no longer preserves the mean output, and so breaks test-time scaling.
+"""
+
+# %% tags=["solution", "browser"]
+z = rng.normal(size=100)
+options = dict(
+    drop_rate=0.3, training=True, mask=dr.draw_mask(z, 0.3, rng=rng)
+)
+for f, commutes in [(lambda z: np.maximum(z, 0), True), (np.tanh, False)]:
+    before, after = f(dr.dropout(z, **options)), dr.dropout(f(z), **options)
+    assert np.allclose(before, after) == commutes
+
+# %% [markdown]
+r"""
+!!! question "3. Which score?"
+    Run `sweep` on scikit-learn's breast cancer table, with text labels and rates up to 0.7. Does
+    dropout improve the error? Does it improve the loss?
+"""
+
+# %% [markdown] tags=["solution"]
+r"""
+The error hardly responds, since few patients are hard to classify. The loss does improve: without
+dropout the network makes its few mistakes with great confidence. Tune for the score that you will
+use, which `metric="loss"` selects here.
+"""
+
+# %% tags=["solution"]
+from sklearn.datasets import load_breast_cancer
+
+frame, target = load_breast_cancer(return_X_y=True, as_frame=True)
+diagnosis = target.map({0: "malignant", 1: "benign"})
+recipe = dict(folds=5, hidden=(64, 64), steps=400, progress=False)
+cancer = sweep(frame, diagnosis, [0, 0.2, 0.5, 0.7], metric="loss", **recipe)
+print(cancer)
+assert np.ptp(cancer.validation.error.mean(axis=1)) < 0.006
+assert cancer.best_rate > 0 and cancer.differences[0].low > 0
+
+# %% [markdown]
+r"""
+!!! question "4. What pairing buys"
+    Two methods are each run with five seeds. A seed's luck has variance $a$ and affects both alike,
+    and each run has further independent noise of variance $b$. Find the variance of the difference
+    of the two means, with shared seeds and with separate ones.
+"""
+
+# %% [markdown] tags=["solution"]
+r"""
+With shared seeds the luck cancels, leaving $2b/5$. With separate seeds it is $2(a + b)/5$. If
+$a = 3b$, it takes 20 unpaired seeds to match five paired ones.
+"""
+
+# %% tags=["solution", "browser"]
+luck = rng.normal(0, np.sqrt(3), (2, 20_000, 5))
+noise = rng.normal(0, 1, (2, 20_000, 5))
+paired = (luck[0] + noise[0]) - (luck[0] + noise[1])
+unpaired = (luck[0] + noise[0]) - (luck[1] + noise[1])
+assert np.isclose(paired.mean(axis=1).var(), 2 / 5, rtol=0.05)
+assert np.isclose(unpaired.mean(axis=1).var(), 8 / 5, rtol=0.05)

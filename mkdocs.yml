@@ -1,0 +1,105 @@
+site_name: Dropout
+site_description: A course on dropout in which every claim is proved or measured.
+copyright: MNIST digits © Yann LeCun and Corinna Cortes, CC BY-SA 3.0.
+strict: true
+
+nav:
+  - Home: index.md
+  - Foundations:
+      - 1. Overfitting: lessons/overfitting.py
+      - 2. From scratch: lessons/from-scratch.py
+      - 3. Theory: lessons/theory.py
+      - 4. The ensemble view: lessons/ensemble.py
+      - 5. Test-time scaling: lessons/scaling.py
+      - 6. Tuning: lessons/tuning.py
+  - Library:
+      - Install and use: reference/index.md
+      - Dropout: reference/dropout.md
+      - NumPy network: reference/network.md
+      - Sub-networks: reference/ensemble.md
+      - Stacked training: reference/stack.md
+      - Rate sweeps: reference/sweep.md
+      - Data, intervals, plots: reference/tools.md
+  - About:
+      - Bibliography: bibliography.md
+      - Building the site: building.md
+
+theme:
+  name: material
+  font: false # served from assets/, not from Google
+  icon:
+    logo: material/graph-outline
+  features:
+    - content.code.copy
+    - navigation.footer
+    - navigation.sections
+    - navigation.top
+    - search.highlight
+    - toc.follow
+  palette:
+    - media: "(prefers-color-scheme: light)"
+      scheme: default
+      primary: custom
+      accent: custom
+      toggle: { icon: material/weather-night, name: Switch to dark mode }
+    - media: "(prefers-color-scheme: dark)"
+      scheme: slate
+      primary: custom
+      accent: custom
+      toggle: { icon: material/weather-sunny, name: Switch to light mode }
+
+extra_css:
+  - assets/katex/dist/katex.min.css
+  - assets/site.css
+
+hooks:
+  - scripts/hooks/events.py
+
+watch:
+  - dropout_ref
+  - scripts/figures
+
+plugins:
+  - search
+  - mkdocs-jupyter:
+      include: ["lessons/*.py"]
+      execute: true
+      allow_errors: false
+      kernel_name: python3
+      ignore_h1_titles: true
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [.]
+          options:
+            docstring_section_style: list
+            filters: ["!^_"]
+            heading_level: 2
+            members_order: source
+            merge_init_into_class: true
+            separate_signature: true
+            show_bases: false
+            show_root_heading: true
+            show_root_full_path: false
+            line_length: 72
+
+markdown_extensions:
+  - admonition
+  - attr_list
+  - md_in_html
+  - pymdownx.arithmatex: { generic: true }
+  - pymdownx.blocks.caption
+  - pymdownx.details
+  - pymdownx.emoji:
+      emoji_index: !!python/name:material.extensions.emoji.twemoji
+      emoji_generator: !!python/name:material.extensions.emoji.to_svg
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - smarty
+  - toc: { permalink: true, toc_depth: 3 }
+
+validation:
+  absolute_links: warn
+  anchors: warn
+  omitted_files: warn
+  unrecognized_links: warn

@@ -1,0 +1,1 @@
+"""MkDocs hooks. events.py connects the other modules to the build."""

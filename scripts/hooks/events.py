@@ -1,0 +1,39 @@
+"""The one hook file that MkDocs loads: which step runs at which event."""
+
+import sys
+from pathlib import Path
+
+from mkdocs.config.defaults import MkDocsConfig
+from mkdocs.plugins import event_priority
+from mkdocs.structure.files import Files
+from mkdocs.structure.pages import Page
+
+# MkDocs loads this file by its path, outside any package.
+sys.path.insert(0, str(Path(__file__).parents[2]))
+
+from scripts.hooks import assets, citations, download, execution, figures, lessons, maths
+
+
+def on_config(config: MkDocsConfig) -> None:
+    execution.configure(config)
+
+
+def on_files(files: Files, config: MkDocsConfig) -> None:
+    assets.add(files, config)
+    figures.add_diagrams(files, config)
+
+
+@event_priority(-100)  # after mkdocs-jupyter has claimed its pages
+def on_pre_page(page: Page, config: MkDocsConfig, files: Files) -> None:
+    if notebook := execution.execute(page, config, files):
+        download.add(notebook, page, config, files)
+        page.file.content_string = lessons.to_markdown(notebook, page, config, files)
+
+
+def on_page_markdown(markdown: str, page: Page, config: MkDocsConfig, files: Files) -> str:
+    return figures.pair_themes(citations.resolve(markdown, page, config), page, files)
+
+
+def on_page_content(html: str, page: Page, config: MkDocsConfig, files: Files) -> str:
+    figures.require_alt_text(html, page)
+    return maths.render(html, page)

@@ -1,0 +1,142 @@
+"""Turn an executed notebook into a Material page.
+
+Tags on a cell decide how it appears:
+
+- `solution`: folded, together with the solution cells next to it.
+- `plot`: its output, then its code folded.
+- `finding`: its sentences, then folded the assertions that they rest on. It must have one.
+- `browser`: an ordinary cell that needs only NumPy and the cells so tagged before it.
+"""
+
+import ast
+import re
+from collections.abc import Iterator
+from datetime import datetime
+from itertools import count, groupby
+from textwrap import indent
+from typing import Any
+
+from mkdocs.config.defaults import MkDocsConfig
+from mkdocs.structure.files import Files
+from mkdocs.structure.pages import Page
+from mkdocs.utils import get_relative_url
+from nbformat import NotebookNode
+
+from scripts.hooks import figures
+from scripts.hooks.common import log
+
+TAGS = {"solution", "plot", "finding", "browser", "raises-exception"}
+
+
+def tags(cell: NotebookNode) -> set[str]:
+    return set(cell.metadata.get("tags", ()))
+
+
+def is_solution(cell: NotebookNode) -> bool:
+    return "solution" in tags(cell)
+
+
+def to_markdown(notebook: NotebookNode, page: Page, config: MkDocsConfig, files: Files) -> str:
+    writer = _Writer(page, config, files)
+    blocks = []
+    for folded, cells in groupby(notebook.cells, key=is_solution):
+        text = "\n\n".join(part for cell in cells for part in writer.cell(cell))
+        blocks.append(_fold("solution", "Solution", text) if folded else text)
+    title, _, body = "\n\n".join(blocks).partition("\n")
+    if not title.startswith("# "):
+        log.warning(f"{page.file.src_uri} must begin with its title, not {title!r}.")
+    name = f"{page.file.name}.ipynb"
+    button = f'[:material-download: Download notebook]({name}){{ .md-button download="{name}" }}'
+    seconds = max(1, round(_seconds(notebook)))
+    note = f"Everything below was computed when this page was built, in {seconds}&nbsp;s."
+    return f"{title}\n\n{button} <span>{note}</span>\n{{ .lesson-bar data-search-exclude }}\n{body}"
+
+
+class _Writer:
+    def __init__(self, page: Page, config: MkDocsConfig, files: Files) -> None:
+        self.file, self.config, self.files = page.file, config, files
+        self.figure_numbers = count(1)
+
+    def warn(self, problem: str) -> None:
+        log.warning(f"{self.file.src_uri}: {problem}")
+
+    def cell(self, cell: NotebookNode) -> Iterator[str]:
+        if unknown := tags(cell) - TAGS:
+            self.warn(f"unknown cell tags {sorted(unknown)}. Use {sorted(TAGS)}.")
+        if cell.cell_type != "code":
+            yield cell.source
+        elif "finding" in tags(cell):
+            if not any(isinstance(node, ast.Assert) for node in ast.walk(ast.parse(cell.source))):
+                self.warn(f"a finding asserts nothing:\n{cell.source}")
+            yield from self.outputs(cell)
+            yield _fold("check", "How the build checks this", _fence(_checks(cell.source)))
+        elif "plot" in tags(cell):
+            yield from self.outputs(cell)
+            yield _fold("code", "Code for the above", _fence(cell.source, "data-search-exclude=1"))
+        else:
+            yield _fence(cell.source)
+            yield from self.outputs(cell)
+
+    def outputs(self, cell: NotebookNode) -> Iterator[str]:
+        for kind, group in groupby(cell.outputs, key=_kind):
+            outputs = list(group)
+            if kind == "stdout":
+                yield _output("".join(output.text for output in outputs))
+            elif kind == "stderr":
+                self.warn("a cell wrote to stderr:\n" + "".join(o.text for o in outputs))
+            elif kind == "error":
+                yield from (_output(f"{o.ename}: {o.evalue}") for o in outputs)
+            elif kind == "image/svg+xml":
+                yield "\n".join(map(self.image, outputs))
+            elif kind == "text/markdown":
+                for output in outputs:
+                    text, caption = output.data[kind], output.metadata.get("role") == "caption"
+                    yield f"/// figure-caption\n{text}\n///" if caption else text
+            elif kind == "text/plain":
+                yield from (_output(output.data[kind]) for output in outputs)
+            else:
+                self.warn(f"cannot show {kind}. Use dropout_ref.notebook's show, table or say.")
+
+    def image(self, output: Any) -> str:
+        name = f"{self.file.name}-{next(self.figure_numbers)}"
+        uri = figures.add(name, output.data["image/svg+xml"], self.files, self.config)
+        alt = re.sub(r"([][\\])", r"\\\1", " ".join(output.metadata.get("alt", "").split()))
+        return f"![{alt}]({get_relative_url(uri, self.file.src_uri)})"
+
+
+def _kind(output: Any) -> str:
+    if output.output_type in ("stream", "error"):
+        return output.get("name", "error")
+    return next((kind for kind in output.data if kind != "text/plain"), "text/plain")
+
+
+def _checks(source: str) -> str:
+    """The cell without the calls that write its sentences, which the page already shows."""
+    lines = source.splitlines()
+    for node in reversed(ast.parse(source).body):
+        match node:
+            case ast.Expr(ast.Call(ast.Name("say"))):
+                del lines[node.lineno - 1 : node.end_lineno]
+    return "\n".join(lines).strip()
+
+
+def _fence(text: str, attributes: str = "", language: str = "python") -> str:
+    ticks = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{ticks}{{ .{language} {attributes} }}\n{text.rstrip()}\n{ticks}"
+
+
+def _output(text: str) -> str:
+    return _fence(text, ".output .no-copy data-search-exclude=1", language="text")
+
+
+def _fold(kind: str, title: str, body: str) -> str:
+    return f'??? {kind} "{title}"\n\n{indent(body, "    ")}'
+
+
+def _seconds(notebook: NotebookNode) -> float:
+    times = [
+        datetime.fromisoformat(time)
+        for cell in notebook.cells
+        for time in cell.metadata.get("execution", {}).values()
+    ]
+    return (max(times) - min(times)).total_seconds() if times else 0

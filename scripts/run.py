@@ -1,0 +1,103 @@
+"""Set up the project's environment, then build, serve or test it.
+
+Needs only Python 3.11+ and Node 20+. Further arguments go to mkdocs or pytest.
+"""
+
+from __future__ import annotations  # so that an old Python gets as far as the version message
+
+import argparse
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+VENV = ROOT / ".venv"
+PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+BROWSERS = ("chromium", "chromium-browser", "google-chrome")
+
+
+def missing_prerequisite(python: tuple[int, ...]) -> str | None:
+    if python < (3, 11):
+        return f"Python 3.11 or newer is needed, and this is {python[0]}.{python[1]}."
+    if not (shutil.which("node") and shutil.which("npm")):
+        return "Node 20 or newer is needed, with npm: see https://nodejs.org."
+    node = subprocess.check_output(["node", "--version"], text=True).strip()
+    if int(node.lstrip("v").split(".")[0]) < 20:
+        return f"Node 20 or newer is needed, and this is {node}: see https://nodejs.org."
+    return None
+
+
+def system_browser() -> str | None:
+    return next(filter(None, map(shutil.which, BROWSERS)), None)
+
+
+def run(title: str, *command: str | Path) -> None:
+    print(f"==> {title}", flush=True)
+    environment = {**os.environ, "NO_MKDOCS_2_WARNING": "1"}
+    if status := subprocess.call(command, cwd=ROOT, env=environment):
+        sys.exit(f"==> {title}: failed with status {status}.")
+
+
+def install_once(title: str, folder: Path, sources: list[str], *commands: list[str | Path]) -> None:
+    """Run the commands unless `folder` was already filled from these same source files."""
+    stamp = folder / ".installed"
+    contents = b"".join((ROOT / name).read_bytes() for name in sources)
+    digest = hashlib.sha256(bytes(ROOT) + contents).hexdigest()
+    if not stamp.exists() or stamp.read_text() != digest:
+        for command in commands:
+            run(title, *command)
+        stamp.write_text(digest)
+
+
+def set_up() -> None:
+    if not PYTHON.exists():
+        run("Creating .venv", sys.executable, "-m", "venv", "--clear", VENV)
+    pip: list[str | Path] = [PYTHON, "-m", "pip", "install"]
+    install_once(
+        "Installing Python packages",
+        VENV,
+        ["requirements.txt", "pyproject.toml"],
+        [*pip, "-r", "requirements.txt"],
+        [*pip, "--no-deps", "--no-build-isolation", "--editable", "."],
+    )
+    install_once(
+        "Installing browser assets",
+        ROOT / "node_modules",
+        ["package.json", "package-lock.json"],
+        [str(shutil.which("npm")), "ci", "--no-audit", "--no-fund"],
+    )
+
+
+def test(arguments: list[str]) -> None:
+    if not system_browser():
+        # If this fails, the browser tests skip and say why, or fail under CI.
+        subprocess.call([PYTHON, "-m", "playwright", "install", "--only-shell", "chromium"])
+    run("Linting", PYTHON, "-m", "ruff", "check")
+    run("Checking the formatting", PYTHON, "-m", "ruff", "format", "--check")
+    run("Checking types", PYTHON, "-m", "mypy")
+    run("Testing", PYTHON, "-m", "pytest", *arguments)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("command", choices=["build", "serve", "test"])
+    options, arguments = parser.parse_known_args()
+    if message := missing_prerequisite(sys.version_info[:2]):
+        sys.exit(message)
+    set_up()
+    if options.command == "test":
+        test(arguments)
+    elif options.command == "build":
+        run("Building the site", PYTHON, "-m", "mkdocs", "build", "--strict", *arguments)
+    else:
+        run("Serving the site", PYTHON, "-m", "mkdocs", "serve", "--livereload", *arguments)
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except KeyboardInterrupt:
+        sys.exit(130)
