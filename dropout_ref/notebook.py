@@ -4,6 +4,7 @@ Importing this module applies the course's figure style.
 """
 
 import io
+import re
 from collections.abc import Iterable, Sequence
 from textwrap import dedent
 
@@ -25,7 +26,8 @@ def svg(figure: Figure) -> str:
 
 def say(markdown: str, role: str = "text") -> None:
     """Display Markdown, so that a sentence can quote numbers from the run."""
-    display({"text/markdown": dedent(markdown).strip()}, raw=True, metadata={"role": role})
+    text = re.sub(r"(?<=\s)-(?=\d)", "−", dedent(markdown).strip())  # real minus signs
+    display({"text/markdown": text}, raw=True, metadata={"role": role})
 
 
 def show(caption: str) -> None:

@@ -151,9 +151,11 @@ class SweepResult:
         ax = ax or plotting.panel()
         for row, rate in enumerate(self.drop_rates):
             runs = getattr(self.history, self.metric)[:, row] * unit
-            self._band(ax, self.steps, runs, label=f"rate {rate:g}")
-        ax.set(xlabel="Training step", ylabel=f"Validation {name[0].lower()}{name[1:]}")
-        ax.legend()
+            self._band(ax, self.steps, runs, label=f"{rate:g}")
+        ax.set(xlabel="Training step", ylabel=name)
+        ax.legend(
+            title="Validation, by drop rate", loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3
+        )
         return ax
 
     @staticmethod

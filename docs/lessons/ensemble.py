@@ -38,16 +38,16 @@ $$
 # %% tags=["browser"]
 from math import comb, expm1, log1p
 
-import dropout_ref as dr
 import numpy as np
+
+import dropout_ref as dr
 
 
 def expected_visits(units, p, draws):
     chances = [(1 - p) ** k * p ** (units - k) for k in range(units + 1)]
     # expm1 and log1p stay accurate when a chance is tiny.
     return sum(
-        -comb(units, k) * expm1(draws * log1p(-c))
-        for k, c in enumerate(chances)
+        -comb(units, k) * expm1(draws * log1p(-c)) for k, c in enumerate(chances)
     )
 
 
@@ -60,9 +60,7 @@ rng = np.random.default_rng(0)
 for units in (4, 12, 40):
     expected = expected_visits(units, 0.3, 5000)
     counted = counted_visits(units, 0.3, 5000, rng)
-    print(
-        f"{units} units, 5000 draws: {counted} masks, expected {expected:.0f}"
-    )
+    print(f"{units} units, 5000 draws: {counted} masks, expected {expected:.0f}")
     assert abs(counted / expected - 1) < 0.05
 
 # %% tags=["plot"]
@@ -146,12 +144,8 @@ x = rng.normal(size=(20, 4))
 gaps = {}
 for name, rates in [("last layer", [0, 0.3]), ("both layers", [0.3, 0.3])]:
     net = dr.MLP([4, 5, 5, 3], drop_rate=rates)
-    gaps[name] = abs(
-        dr.exact_average(net, x).geometric - net.predict(x)
-    ).max()
-    print(
-        f"dropout in {name}: probabilities differ by up to {gaps[name]:.0e}"
-    )
+    gaps[name] = abs(dr.exact_average(net, x).geometric - net.predict(x)).max()
+    print(f"dropout in {name}: probabilities differ by up to {gaps[name]:.0e}")
 assert gaps["last layer"] < 1e-12 and gaps["both layers"] > 1e-3
 
 # %% [markdown]
@@ -194,9 +188,7 @@ with its probability from equation 4.1.
 chances, member_errors = [], []
 for block in dr.subnetworks(nets[0], x):
     chances.extend(block.probabilities)
-    member_errors.extend(
-        100 * (block.outputs.argmax(axis=2) != y).mean(axis=1)
-    )
+    member_errors.extend(100 * (block.outputs.argmax(axis=2) != y).mean(axis=1))
 print(f"{len(chances)} sub-networks, total probability {sum(chances):.6f}")
 
 
@@ -209,8 +201,8 @@ whole = error(nets[0].predict(x), y)
 typical = np.dot(chances, member_errors)
 assert typical > 1.5 * whole
 ax = panel(
-    "A histogram of sub-network error with a long tail to the right. The whole network sits at its "
-    "left edge.",
+    "A histogram of sub-network error in three clusters, the tallest on the left. The whole "
+    "network sits at the left edge of that one.",
     xlabel="Test error of a sub-network (%)",
     ylabel="Probability",
 )
@@ -225,17 +217,10 @@ ax = panel(
 )
 right = np.arange(300), y[:300]
 ax.plot([0, 1], [0, 1], color=GREY, linewidth=0.8)
-for name, color, marker in [
-    ("geometric", BLUE, "."),
-    ("arithmetic", ORANGE, "+"),
-]:
+for name, color, marker in [("geometric", BLUE, "."), ("arithmetic", ORANGE, "+")]:
     mean = getattr(averages[0], name)
     ax.plot(
-        nets[0].predict(x)[right],
-        mean[right],
-        marker,
-        color=color,
-        label=name,
+        nets[0].predict(x)[right], mean[right], marker, color=color, label=name
     )
 ax.legend()
 show(f"""The first seed's network. A random sub-network misreads {typical:.0f}% of the digits, but
@@ -256,9 +241,7 @@ distance = {
 agreement = np.mean(geometric.argmax(axis=2) == scaled.argmax(axis=2))
 assert agreement > 0.98
 assert (
-    0
-    < distance["Geometric mean"].mean()
-    < distance["Arithmetic mean"].mean() / 2
+    0 < distance["Geometric mean"].mean() < distance["Arithmetic mean"].mean() / 2
 )
 assert abs(error(arithmetic, y).mean() - error(scaled, y).mean()) < 1
 table(
@@ -307,8 +290,9 @@ networks, eight bagged ones, a forest, and a single dropout network.
 """
 
 # %%
-from dropout_ref.torch import Member
 from sklearn.ensemble import RandomForestClassifier
+
+from dropout_ref.torch import Member
 
 images, labels = test.x[::2], test.y[::2]  # half, to save time
 members = {"independent": [], "bagged": [], "dropout": [], "forest": []}
@@ -318,9 +302,7 @@ for seed in range(5):
     rng = np.random.default_rng(seed)
     own = 1000 * seed + np.arange(1000)
     plain = grid(learning_rate=0.01, seed=range(8 * seed, 8 * seed + 8))
-    dropped = Member(
-        0.3, input_drop_rate=0.2, learning_rate=0.01, seed=8 * seed
-    )
+    dropped = Member(0.3, input_drop_rate=0.2, learning_rate=0.01, seed=8 * seed)
     rows = [own] * 8 + [rng.choice(own, 1000) for _ in plain] + [own]
     stack = Stack([196, 128, 128, 10], [*plain, *plain, dropped])
     predictions = stack.fit(*train, steps=800, rows=rows).predict(images)
@@ -334,9 +316,7 @@ for seed in range(5):
 
     forest = RandomForestClassifier(64, random_state=seed)
     forest.fit(train.x[own], train.y[own])
-    members["forest"].append(
-        [t.predict_proba(images) for t in forest.estimators_]
-    )
+    members["forest"].append([t.predict_proba(images) for t in forest.estimators_])
 
 # %% tags=["plot"]
 ax = panel(
@@ -404,17 +384,12 @@ over_one = dr.paired_difference(strength["independent"], scaled_error)
 over_eight = dr.paired_difference(curves["independent"][-1], scaled_error)
 over_bagged = dr.paired_difference(curves["bagged"][-1], scaled_error)
 assert (
-    np.diff(
-        [np.mean(strength[k]) for k in ("independent", "dropout", "forest")]
-    )
+    np.diff([np.mean(strength[k]) for k in ("independent", "dropout", "forest")])
     > 2
 ).all()
 assert (
     np.diff(
-        [
-            np.mean(correlation[k])
-            for k in ("independent", "dropout", "forest")
-        ]
+        [np.mean(correlation[k]) for k in ("independent", "dropout", "forest")]
     )
     < -0.1
 ).all()
@@ -434,8 +409,7 @@ mistakes, and no amount of averaging removes those.
 r"""
 The analogy has limits. Every tree in a forest is fully trained, owns its parameters, and may use
 any feature somewhere, since the draw is made afresh at each split. Dropout's members are barely
-trained and own nothing. Nor is this a ranking of methods: each had one fixed recipe, and a forest
-is not at its best on raw pixels.
+trained and own nothing. Nor is this a ranking of methods: each had one fixed recipe.
 
 ## Summary
 

@@ -45,9 +45,7 @@ from math import comb
 from dropout_ref.notebook import say, show
 from dropout_ref.plotting import BLUE, INK, ORANGE, panel
 
-dropped = (~draw_mask((20_000, 20), 0.5, np.random.default_rng(1))).sum(
-    axis=1
-)
+dropped = (~draw_mask((20_000, 20), 0.5, np.random.default_rng(1))).sum(axis=1)
 observed = np.bincount(dropped, minlength=21) / len(dropped)
 binomial = np.array([comb(20, k) for k in range(21)]) / 2**20
 assert np.allclose(observed, binomial, atol=0.01)
@@ -231,9 +229,7 @@ is missing from all $B$ of them with probability $p^B$, which is next to nothing
 """
 
 # %% tags=["browser"]
-one = gradients(
-    parameters, x[:1], labels[:1], [m[:1] for m in masks], [0.2, 0.4]
-)
+one = gradients(parameters, x[:1], labels[:1], [m[:1] for m in masks], [0.2, 0.4])
 kept = masks[1][0]
 print("kept for the first example:", kept.astype(int))
 print("gradient from that example:", one[2].any(axis=1).astype(int))
@@ -264,12 +260,8 @@ def test_error(rates, seed, steps=1500):
     parameters, velocities = [w1, b1, w2, b2], [0, 0, 0, 0]
     for step in range(steps):
         rows = 1000 * seed + order.integers(1000, size=64)
-        masks = [
-            draw_mask((64, n), p, tosses) for n, p in zip([196, 128], rates)
-        ]
-        found = gradients(
-            parameters, train.x[rows], train.y[rows], masks, rates
-        )
+        masks = [draw_mask((64, n), p, tosses) for n, p in zip([196, 128], rates)]
+        found = gradients(parameters, train.x[rows], train.y[rows], masks, rates)
         for i, gradient in enumerate(found):
             velocities[i] = 0.9 * velocities[i] + gradient
             parameters[i] -= 0.2 * (1 - step / steps) * velocities[i]
@@ -336,12 +328,12 @@ for layer in (OurDropout(0.3), nn.Dropout(0.3)):
 r"""
 So our layer and PyTorch's own both compute our NumPy functions, forwards and backwards.
 
-The commonest dropout bug is to forget the flag. `torch.no_grad()` looks as if it means "we are
+A common bug is to forget the flag. `torch.no_grad()` looks as if it means "we are
 testing now", but it only stops gradients from being recorded.
 """
 
 # %%
-layer, ones = nn.Dropout(0.2), torch.ones(8)
+layer, ones = nn.Dropout(0.5), torch.ones(8)
 with torch.no_grad():
     print("no_grad:", layer(ones))
     assert (layer(ones) != ones).all()
@@ -363,11 +355,7 @@ from dropout_ref.torch import Dropout
 device = "cuda" if torch.cuda.is_available() else "cpu"
 
 model = nn.Sequential(
-    Dropout(0.2),
-    nn.Linear(196, 128),
-    nn.ReLU(),
-    Dropout(0.5),
-    nn.Linear(128, 10),
+    Dropout(0.2), nn.Linear(196, 128), nn.ReLU(), Dropout(0.5), nn.Linear(128, 10)
 ).to(device)
 images, labels = (torch.tensor(a[:1000], device=device) for a in train)
 optimizer = torch.optim.SGD(model.parameters(), lr=0.2, momentum=0.9)
@@ -421,9 +409,7 @@ preserved under either. Count the zeros at some other rate.
 ones = np.ones(100_000)
 friends = ones * (rng.random(ones.shape) < 0.1) / 0.1
 right = forward(ones, draw_mask(ones.shape, 0.1, rng), 0.1)
-print(
-    f"zeros: {np.mean(friends == 0):.0%}, and not {np.mean(right == 0):.0%}"
-)
+print(f"zeros: {np.mean(friends == 0):.0%}, and not {np.mean(right == 0):.0%}")
 assert abs(friends.mean() - 1) < 0.05 and np.mean(friends == 0) > 0.85
 
 # %% [markdown]
@@ -468,9 +454,7 @@ for momentum in (0.0, 0.9):
         _, found = tiny.loss_and_gradients([[1.0, 2.0]], [0], [None, keep])
         sgd.step(tiny, found)
     moved = abs(tiny.weights[1][0] - before).max()
-    print(
-        f"momentum {momentum}: the dropped unit's weights moved by {moved:.3f}"
-    )
+    print(f"momentum {momentum}: the dropped unit's weights moved by {moved:.3f}")
     assert (moved > 0) == (momentum > 0)
 
 # %% [markdown]

@@ -89,11 +89,11 @@ number in front of you look better.
 
 Imagine drawing a new training set and fitting again, many times. At a fixed input, the prediction
 $f$ is then a random quantity. Call its mean $\bar f$. A new measurement there is
-$y = t + \varepsilon$, where $t$ is the truth and $\varepsilon$ is noise with mean 0 and variance
+$y = \mu + \varepsilon$, where $\mu$ is the truth and $\varepsilon$ is noise with mean 0 and variance
 $\sigma^2$. Split the error into three steps:
 
 $$
-f - y = (f - \bar f) + (\bar f - t) - \varepsilon .
+f - y = (f - \bar f) + (\bar f - \mu) - \varepsilon .
 $$
 
 Now square it and average. The middle bracket is a constant. The other two terms have mean zero,
@@ -102,7 +102,7 @@ terms average to zero, and what remains is
 
 $$
 \begin{aligned}
-\mathbb E\,(f - y)^2 = {} & (\bar f - t)^2 && \text{bias}^2 \\
+\mathbb E\,(f - y)^2 = {} & (\bar f - \mu)^2 && \text{bias}^2 \\
 & + \mathbb E\,(f - \bar f)^2 && \text{variance} \\
 & + \sigma^2 && \text{noise.}
 \end{aligned} \tag{1.1}
@@ -137,15 +137,12 @@ ax = panel(
     size=(4.6, 3.1),
     xlabel="Degree of the polynomial",
     ylabel="Squared error",
-    ylim=(0, 0.35),
+    ylim=(0, 0.6),
 )
 ax.plot(degrees, bias2, "--", color=ORANGE, label="bias²")
 ax.plot(degrees, variance, "-.", color=GREEN, label="variance")
 ax.plot(
-    degrees,
-    bias2 + variance + sigma**2,
-    color=BLUE,
-    label="their sum, plus noise",
+    degrees, bias2 + variance + sigma**2, color=BLUE, label="their sum, plus noise"
 )
 ax.plot(degrees, true_loss, "o", color=INK, label="measured true loss")
 ax.legend()
@@ -433,9 +430,7 @@ In testing it receives $(3, 6, 9)$.
 """
 
 # %% tags=["solution", "browser"]
-result = dr.dropout(
-    [3.0, 6.0, 9.0], 0.25, training=True, mask=[True, False, True]
-)
+result = dr.dropout([3.0, 6.0, 9.0], 0.25, training=True, mask=[True, False, True])
 assert np.allclose(result, [4, 0, 12])
 
 masks = dr.draw_mask(np.ones((50_000, 3)), 0.25, rng=rng)
@@ -459,11 +454,9 @@ validation set, yet choosing was enough to overfit it.
 # %% tags=["solution", "browser"]
 on_validation, on_test = rng.binomial(100, 0.5, (2, 500, 100))  # 500 contests
 winner = np.arange(500), on_validation.argmax(axis=1)
-print(
-    f"validation {on_validation[winner].mean():.1f}%, test {on_test[winner].mean():.1f}%"
-)
-assert 61 < on_validation[winner].mean() < 64
-assert 49 < on_test[winner].mean() < 51
+promised, delivered = on_validation[winner].mean(), on_test[winner].mean()
+print(f"validation {promised:.1f}%, test {delivered:.1f}%")
+assert 61 < promised < 64 and 49 < delivered < 51
 
 # %% [markdown]
 r"""
@@ -475,7 +468,7 @@ r"""
 
 # %% [markdown] tags=["solution"]
 r"""
-The fit is $P(t + \varepsilon)$ for a projection $P$, so it differs from its mean by $P\varepsilon$.
+The fit is $P(\mu + \varepsilon)$ for a projection $P$, so it differs from its mean by $P\varepsilon$.
 Choose perpendicular axes whose first $k$ span the subspace. The noise has variance $\sigma^2$ along
 every axis, and $P$ keeps $k$ of them. So $\mathbb E \lVert P\varepsilon \rVert^2 = k\sigma^2$,
 shared among $n$ points. Each coefficient costs the same, whether or not it finds any signal.
@@ -499,8 +492,6 @@ Stopping early prevents the rise in loss, but the error had hardly been rising.
 
 # %% tags=["solution"]
 errors = 100 * np.array([scores[1].error for scores in history])
-gap = dr.paired_difference(
-    errors[:, control].min(axis=0), errors[-1, dropout]
-)
+gap = dr.paired_difference(errors[:, control].min(axis=0), errors[-1, dropout])
 print(f"stopped control minus dropout: {gap:+.2f} points")
 assert gap.low > 0

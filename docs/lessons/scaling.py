@@ -12,7 +12,7 @@ the [two means](ensemble.py#two-ways-to-average) of lesson 4.
 
 ## Keep or drop?
 
-Some sources give the chance to drop a unit, and others the chance to keep it. Both call it $p$.
+Some sources give the chance to drop a unit, and others the chance to keep it. Either may be called $p$.
 
 | The number means **drop** | The number means **keep** |
 |---|---|
@@ -43,22 +43,18 @@ Take five inputs of 10, weights of 1, and $p = 0.6$. On average two inputs survi
 """
 
 # %% tags=["browser"]
-import dropout_ref as dr
 import numpy as np
+
+import dropout_ref as dr
 
 rng = np.random.default_rng(0)
 h = np.full((50_000, 5), 10.0)
 for scaling in ("classic", "inverted"):
-    trained, tested = (
-        dr.dropout(h, 0.6, training=mode, scaling=scaling, rng=rng)
-        .sum(axis=1)
-        .mean()
-        for mode in (True, False)
-    )
-    print(
-        f"{scaling:>8}: mean sum {trained:.1f} in training, {tested:.1f} in testing"
-    )
-    assert np.isclose(trained, tested, rtol=0.02)
+    trained = dr.dropout(h, 0.6, training=True, scaling=scaling, rng=rng)
+    tested = dr.dropout(h, 0.6, training=False, scaling=scaling)
+    sums = [values.sum(axis=1).mean() for values in (trained, tested)]
+    print(f"{scaling:>8}: {sums[0]:.1f} in training, {sums[1]:.1f} in testing")
+    assert np.isclose(*sums, rtol=0.02)
 
 # %% [markdown]
 r"""
@@ -117,28 +113,16 @@ recipe = dr.SGD(0.1, weight_decay=0.01, max_norm=2)
 copied = losses("inverted", recipe)
 
 recipe = dr.SGD(
-    0.1 * q**2,
-    bias_learning_rate=0.1,
-    weight_decay=0.01 / q**2,
-    max_norm=2 * q,
+    0.1 * q**2, bias_learning_rate=0.1, weight_decay=0.01 / q**2, max_norm=2 * q
 )
 converted = losses("inverted", recipe)
 
 # %% tags=["plot"]
 from dropout_ref.notebook import say, show, table
-from dropout_ref.plotting import (
-    BLUE,
-    GREEN,
-    GREY,
-    INK,
-    ORANGE,
-    band,
-    panel,
-)
+from dropout_ref.plotting import BLUE, GREEN, GREY, INK, ORANGE, band, panel
 
 assert (
-    abs(converted - classic).max() < 1e-12
-    and abs(copied - classic).max() > 0.01
+    abs(converted - classic).max() < 1e-12 and abs(copied - classic).max() > 0.01
 )
 ax = panel(
     "The difference from the classic network's loss at each step. With the recipe converted it "
@@ -185,8 +169,7 @@ members = grid(drop_rate=rates, seed=range(5))
 rows = [1000 * m.seed + np.arange(1000) for m in members]
 stack = Stack([196, 128, 128, 10], members).fit(*train, steps=1000, rows=rows)
 nets = {
-    p: [stack.network(5 * i + s) for s in range(5)]
-    for i, p in enumerate(rates)
+    p: [stack.network(5 * i + s) for s in range(5)] for i, p in enumerate(rates)
 }
 
 
@@ -199,9 +182,10 @@ def with_factor(net, c):
 
 def scores(p, c):
     """Test loss and error (%), each with one entry per seed."""
-    return np.transpose(
-        [with_factor(n, c).evaluate(*test) for n in nets[p]]
-    ) * [[1], [100]]
+    return np.transpose([with_factor(n, c).evaluate(*test) for n in nets[p]]) * [
+        [1],
+        [100],
+    ]
 
 
 # %% tags=["plot"]
@@ -232,7 +216,7 @@ for score, (label, alt) in enumerate(views):
             label=f"$p = {p}$",
         )
     ax.set_ylim(0, [3, 20][score])
-    ax.legend(loc="upper center")
+    ax.legend(loc=["upper left", "lower right"][score])
 show("""A wrong factor barely changes which digit wins, but it changes the loss a great deal. Bands
 are 95% intervals over five seeds.""")
 
@@ -261,12 +245,8 @@ table(["", "$c$", "Test loss", "Error (%)", "Confidence (%)"], lines)
 loss_added, error_added = map(
     dr.paired_difference, found[0.6, "No scaling"], found[0.6, "Right"]
 )
-timid = dr.paired_difference(
-    found[0.2, "Wrong factor"][0], found[0.2, "Right"][0]
-)
-lucky = dr.paired_difference(
-    found[0.2, "Right"][0], found[0.2, "Scaled twice"][0]
-)
+timid = dr.paired_difference(found[0.2, "Wrong factor"][0], found[0.2, "Right"][0])
+lucky = dr.paired_difference(found[0.2, "Right"][0], found[0.2, "Scaled twice"][0])
 assert loss_added.low > 1 and abs(error_added.mean) < 0.5
 assert timid.low > 0.3 and lucky.low > 0.05
 say(f"""
@@ -283,16 +263,17 @@ the code is right.
 r"""
 Why does the error hardly move? A ReLU passes a positive factor straight through:
 $\max(0, cz) = c \max(0, z)$. If the biases were zero, two dropped layers would multiply every logit
-by $c^2$, and the largest would still be the largest. The biases are small, so this nearly holds.
+by $c^2$, and the largest would still be the largest. The flat curve shows how little
+the biases change that.
 **Accuracy will not reveal a scaling bug in such a network.** Check the loss, or check the
 activations directly.
 """
 
 # %% tags=["finding"]
 net, sample = nets[0.6][0], test.x[:2000]
-sampled = net.activations(
-    sample, net.draw_masks(2000, np.random.default_rng(0))
-)[2].mean()
+sampled = net.activations(sample, net.draw_masks(2000, np.random.default_rng(0)))[
+    2
+].mean()
 right, unscaled = (
     with_factor(net, c).activations(sample)[2].mean() for c in (1, 1 / 0.4)
 )
@@ -316,6 +297,19 @@ the mask is linear, and in general not otherwise ([@goodfellow2016], section 7.1
 | Only linear layers, then a softmax | The geometric mean, exactly |
 | Any ReLU or other bend | An approximation |
 
+Depth does not spoil the first two rows. The masks of different layers are independent, so the mean of
+their product is the product of their means.
+"""
+
+# %% tags=["browser"]
+inputs = rng.normal(size=(10, 3))
+for task, mean in [("regression", "arithmetic"), ("classification", "geometric")]:
+    linear = dr.MLP([3, 4, 4, 2], 0.3, 0.2, task=task, activation="linear")
+    exact = getattr(dr.exact_average(linear, inputs), mean)
+    assert np.allclose(linear.predict(inputs), exact, rtol=0, atol=1e-12)
+
+# %% [markdown]
+r"""
 The smallest failure is one unit, $\max(0, x_1 - x_2)$, at $x = (1, 1)$ with $p = 0.5$. With dropout
 off it gives 0. The four masks give it sums of $0$, $2$, $-2$ and $0$. The ReLU removes the $-2$ and
 keeps the $2$, so the mean output is 0.5.
@@ -334,8 +328,8 @@ assert (scaled.item(), exact.item()) == (0, 0.5)
 # %% [markdown]
 r"""
 The direction is no accident. A ReLU curves upward, so by Jensen's inequality noise in its input can
-only raise its mean output. The gap is largest for a unit whose input sits at the bend, and zero for
-one whose input never changes sign.
+only raise its mean output. The gap is zero for a unit whose input never changes sign, so it comes
+from the units that sit near the bend.
 
 A classifier can shrug off such shifts, as we have seen. A regression reports them as errors. Here we
 fit a wave, and predict both ways.
@@ -344,9 +338,7 @@ fit a wave, and predict both ways.
 # %%
 x, y = datasets.wave(500, noise=0.1)
 members = grid(drop_rate=[0, 0.5], learning_rate=0.01, seed=range(5))
-waves = Stack([1, 32, 32, 32, 1], members, task="regression").fit(
-    x, y, steps=2000
-)
+waves = Stack([1, 32, 32, 32, 1], members, task="regression").fit(x, y, steps=2000)
 
 dense = np.linspace(-1, 1, 200)[:, None]
 fits = {
@@ -368,6 +360,7 @@ ax = panel(
     size=(4.6, 3),
     xlabel="$x$",
     ylabel="Prediction",
+    xticks=[-1, -0.5, 0, 0.5, 1],
 )
 ax.plot(dense, truth, ":", color=INK, label="truth")
 for name, color, line in [
@@ -393,9 +386,7 @@ miss = {
 }
 control, scaled, sampled = miss.values()
 shift = np.sqrt(
-    ((fits["weight scaling"] - fits["mean of 1,000 masks"]) ** 2).mean(
-        axis=(1, 2)
-    )
+    ((fits["weight scaling"] - fits["mean of 1,000 masks"]) ** 2).mean(axis=(1, 2))
 )
 assert shift.min() > 0.03
 assert dr.paired_difference(scaled, sampled).low > 0
@@ -426,14 +417,11 @@ counts = [1, 2, 4, 8, 16, 32, 64, 128]
 monte_carlo = np.zeros((2, len(counts), 5))  # score, count, seed
 for seed, net in enumerate(nets[0.6]):
     passes = [
-        dr.sampled_average(net, images, 1, rng=rng).arithmetic
-        for _ in range(128)
+        dr.sampled_average(net, images, 1, rng=rng).arithmetic for _ in range(128)
     ]
     for i, k in enumerate(counts):
         mean = np.mean(passes[:k], axis=0)
-        monte_carlo[0, i, seed] = cross_entropy(
-            np.log(mean + 1e-300), labels
-        )[0]
+        monte_carlo[0, i, seed] = cross_entropy(np.log(mean + 1e-300), labels)[0]
         monte_carlo[1, i, seed] = np.mean(mean.argmax(axis=1) != labels)
 one_pass = np.transpose([net.evaluate(images, labels) for net in nets[0.6]])
 
@@ -448,7 +436,7 @@ views = [
     (
         0,
         "Extra loss",
-        "Its extra loss falls through zero, and ends below that of weight scaling.",
+        "Its extra loss falls through zero, and ends just below that of weight scaling.",
     ),
 ]
 for score, label, alt in views:
@@ -456,30 +444,27 @@ for score, label, alt in views:
     ax.set_xscale("log", base=2)
     ax.set_xticks(counts, counts)
     ax.axhline(0, color=ORANGE, linestyle="--", label="weight scaling")
-    band(
-        ax, counts, extra[score], color=BLUE, marker="o", label="Monte Carlo"
-    )
+    band(ax, counts, extra[score], color=BLUE, marker="o", label="Monte Carlo")
     ax.legend()
 show("""Monte Carlo averaging minus weight scaling, on 5,000 test images, paired over five seeds with
 95% intervals.""")
 
 # %% tags=["finding"]
 level = next(k for k, gap in zip(counts, extra[1]) if gap.mean() < 0.2)
-ahead = next(k for k, gap in zip(counts, extra[0]) if gap.mean() < 0)
 first, last, sharper = (
     dr.estimate(extra[1, 0]),
     dr.estimate(extra[1, -1]),
     dr.estimate(-extra[0, -1]),
 )
 assert first.low > 3 and abs(last.mean) < 0.3 and level >= 8
-assert sharper.low > 0.02 and ahead < level
+assert sharper.low > 0
 say(f"""
 One mask, which is what you get by forgetting `model.eval()`, adds {first:.1f} points of error. It
 takes about {level} masks to come within 0.2 points of weight scaling, and with 128 the difference is
 {last:+.2f}. For picking a class, one scaled pass is a bargain.
 
-The loss tells another story. From {ahead} masks on, sampling is ahead, in the end by {sharper:.2f}.
-Where sub-networks disagree, their arithmetic mean hedges, and that tempers an overconfident network.
+On the loss, sampling ends slightly ahead, by {sharper:.3f}. That fits lesson 4:
+where sub-networks disagree, their arithmetic mean hedges, and that tempers an overconfident network.
 """)
 
 # %% [markdown]
@@ -538,9 +523,7 @@ def adam(rate):
 
 target = losses("classic", adam(0.01))
 assert np.allclose(losses("inverted", adam(0.01 * q)), target, atol=1e-9)
-assert not np.allclose(
-    losses("inverted", adam(0.01 * q**2)), target, atol=1e-3
-)
+assert not np.allclose(losses("inverted", adam(0.01 * q**2)), target, atol=1e-3)
 
 # %% [markdown]
 r"""

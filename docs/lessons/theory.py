@@ -65,15 +65,7 @@ for w, variance in [([2, 0], 4), ([1, 1], 2), ([5, -3], 34)]:
 # %% tags=["plot"]
 import dropout_ref as dr
 from dropout_ref.notebook import say, show
-from dropout_ref.plotting import (
-    BLUE,
-    GREEN,
-    INK,
-    ORANGE,
-    PURPLE,
-    dots,
-    panel,
-)
+from dropout_ref.plotting import BLUE, GREEN, INK, ORANGE, PURPLE, dots, panel
 
 rates, sampler = np.arange(1, 10) / 10, np.random.default_rng(0)
 drawn = [
@@ -159,9 +151,7 @@ Gradient descent with random masks knows nothing of this formula, yet it should 
 
 # %% tags=["browser"]
 def solve(X, y, penalties):
-    return np.linalg.solve(
-        X.T @ X / len(X) + np.diag(penalties), X.T @ y / len(X)
-    )
+    return np.linalg.solve(X.T @ X / len(X) + np.diag(penalties), X.T @ y / len(X))
 
 
 def dropout_solution(X, y, p):
@@ -185,9 +175,7 @@ print("no dropout:  ", dropout_solution(X, y, 0.0)[:5].round(2))
 # %% tags=["plot"]
 rates = [0, 0.1, 0.3, 0.5, 0.7]
 trained = (
-    np.array(
-        [[train_with_masks(p, seed) for seed in range(5)] for p in rates]
-    )
+    np.array([[train_with_masks(p, seed) for seed in range(5)] for p in rates])
     * s2**0.5
 )
 predicted = np.array([dropout_solution(X, y, p) for p in rates]) * s2**0.5
@@ -391,12 +379,7 @@ ax = panel(
     size=(4.6, 2.5),
     xlabel="Test error (%)",
 )
-labels = [
-    "neither (control)",
-    "noise only",
-    "mostly penalty",
-    "both (dropout)",
-]
+labels = ["neither (control)", "noise only", "mostly penalty", "both (dropout)"]
 dots(ax, labels, list(errors.values()), [ORANGE, PURPLE, GREEN, BLUE])
 show("""The benefit comes from the changed loss. Small dots are seeds, and bars are 95% intervals
 for the mean.""")
@@ -481,9 +464,7 @@ variance $p/q$ gives equation 3.3. For a linear model, nothing depends on values
 # %% tags=["solution", "browser"]
 gaussian = rng.normal(1, np.sqrt(0.3 / 0.7), (20_000, d))
 simulated = np.mean((y - (gaussian * w) @ X.T) ** 2)
-print(
-    f"Gaussian {simulated:.1f}, dropout {enumerated:.1f}, no noise {plain:.1f}"
-)
+print(f"Gaussian {simulated:.1f}, dropout {enumerated:.1f}, no noise {plain:.1f}")
 assert abs(simulated - enumerated) < 0.1 * penalty
 
 # %% [markdown]

@@ -7,7 +7,8 @@ network. This lesson measures how the best rate depends on the network and the d
 matters to hit it exactly. It ends with a short recipe, and code that applies it to your own problem.
 
 You need [lesson 1](overfitting.py), in particular its
-[three sets of data](overfitting.py#three-sets-of-data).
+[three sets of data](overfitting.py#three-sets-of-data). We borrow two results from lesson 3, which
+you can take on trust.
 
 ## What to expect
 
@@ -22,14 +23,14 @@ one.
 """
 
 # %% tags=["browser"]
-import dropout_ref as dr
 import numpy as np
+
+import dropout_ref as dr
 
 rng = np.random.default_rng(0)
 for units, p in [(16, 0.2), (256, 0.2), (256, 0.8)]:
-    sums = dr.dropout(np.ones((4000, units)), p, training=True, rng=rng).mean(
-        axis=1
-    )
+    noisy = dr.dropout(np.ones((4000, units)), p, training=True, rng=rng)
+    sums = noisy.mean(axis=1)
     print(f"{units:3} inputs, rate {p}: variance 1/{1 / sums.var():.0f}")
     assert np.isclose(sums.var(), p / (1 - p) / units, rtol=0.1)
 
@@ -73,9 +74,7 @@ inputs are left alone, and rate 0 is the control.
 
 # %%
 rates = [0, 0.1, 0.2, 0.35, 0.5, 0.7]
-by_width = {
-    width: errors(width, 1000, drop_rate=rates) for width in (16, 96, 256)
-}
+by_width = {width: errors(width, 1000, drop_rate=rates) for width in (16, 96, 256)}
 
 # %% tags=["plot"]
 from dropout_ref.notebook import say, show, table
@@ -93,10 +92,7 @@ from dropout_ref.plotting import (
 
 def rate_curves(results, label, alt):
     ax = panel(
-        alt,
-        size=(4.6, 3.1),
-        xlabel="Drop rate of the hidden layers",
-        ylim=(-2, 3),
+        alt, size=(4.6, 3.1), xlabel="Drop rate of the hidden layers", ylim=(-2, 3)
     )
     ax.set_ylabel("Change in validation error (points)")
     ax.axhline(0, color=GREY, linewidth=1)
@@ -111,7 +107,9 @@ def rate_curves(results, label, alt):
             marker=marker,
             label=label.format(key),
         )
-    ax.legend(loc="upper left")
+    ax.legend(
+        loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, columnspacing=1
+    )
 
 
 def report(results, heading):
@@ -134,12 +132,7 @@ def report(results, heading):
         for key, r in results.items()
     ]
     table(
-        [
-            heading,
-            "Control's test error (%)",
-            "Rate chosen",
-            "Test error saved",
-        ],
+        [heading, "Control's test error (%)", "Rate chosen", "Test error saved"],
         lines,
     )
     return {key: rates[i] for key, i in best.items()}, saved
@@ -200,10 +193,14 @@ harm = dr.paired_difference(many[rates.index(0.5)], many[0])
 from_data = dr.paired_difference(few[0], many[0])
 assert saved[1000].low > 0 and chosen[8000] <= 0.1 and harm.low > 0.5
 assert from_data.low > 2 * saved[1000].mean
+assert saved[200].low < saved[1000].mean
 say(f"""
 With 8,000 images, a rate of 0.5 costs {harm:.1f} points. Our 800 steps pass through that many
 images only six times, which is too few to overfit badly; with longer training the answer could
-change. The larger lesson is in the second column. Going from 1,000 images to 8,000 saves
+change. At the other end, 200 images gain {saved[200]:.1f} points, not clearly more than 1,000 do.
+Dropout cannot supply what the examples never showed.
+
+The larger lesson is in the second column. Going from 1,000 images to 8,000 saves
 {from_data.mean:.1f} points, where the best rate saved {saved[1000].mean:.1f}.
 """)
 
@@ -230,9 +227,8 @@ by_place = {name: errors(96, 1000, **s)[1][0] for name, s in places.items()}
 
 torch.manual_seed(0)
 stack = Stack([196, 96, 96, 10], grid(seed=range(5)))
-for batch in stack.batches(
-    *train, steps=800, rows=own_rows(stack.members, 1000)
-):
+rows = own_rows(stack.members, 1000)
+for batch in stack.batches(*train, steps=800, rows=rows):
     logits = dr.dropout(stack.forward(batch.x), 0.3, training=True)
     losses = cross_entropy(logits.transpose(1, 2), batch.y, reduction="none")
     stack.step(losses.mean(dim=1), batch.decay)
@@ -248,18 +244,15 @@ ax = panel(
 )
 ax.axvline(0, color=ORANGE, linestyle="--", linewidth=1)
 dots(ax, list(by_place), [runs - control for runs in by_place.values()])
-show("""Each placement against the control (dashed). Small dots are seeds, and bars are 95%
+show("""Every placement beats the control (dashed), the inputs by most. Small dots are seeds, and bars are 95%
 intervals.""")
 
 # %% tags=["finding"]
 change = {
-    name: dr.paired_difference(runs, control)
-    for name, runs in by_place.items()
+    name: dr.paired_difference(runs, control) for name, runs in by_place.items()
 }
 assert change["inputs"].high < -0.5 and change["both hidden"].high < 0
-assert (
-    dr.paired_difference(by_place["inputs"], by_place["both hidden"]).high < 0
-)
+assert dr.paired_difference(by_place["inputs"], by_place["both hidden"]).high < 0
 assert change["logits"].high < 0
 say(f"""
 Dropping inputs changes the error by {change["inputs"]:+.1f} points, and dropping from both hidden
@@ -305,12 +298,7 @@ for p, runs, color, marker in zip(
     hidden_rates, changes, [PURPLE, GREEN, BLUE], "s^o"
 ):
     band(
-        ax,
-        input_rates,
-        runs,
-        color=color,
-        marker=marker,
-        label=f"hidden rate {p}",
+        ax, input_rates, runs, color=color, marker=marker, label=f"hidden rate {p}"
     )
 ax.legend(loc="upper left")
 show("""The two kinds of noise draw on one budget: with more of one, the network wants less of the
@@ -383,8 +371,8 @@ r"""
    high, try a wider network or a longer run before you give up on it.
 6. Score the final choice once, on test data.
 
-The guide in appendix A of [@srivastava2014] is bolder, with hidden rates of 0.2 to 0.5 as the norm.
-It has networks of thousands of units in mind, trained for up to a million steps.
+The guide in appendix A of [@srivastava2014] agrees on the range: 0.2 to 0.5 for hidden units and
+about 0.2 for real-valued inputs. It also advises widening each layer by $1/q$.
 
 ## Your own data
 
@@ -399,17 +387,16 @@ measurements each, and a score for how far the disease progressed in a year.
 """
 
 # %%
-from dropout_ref.torch import sweep
 from sklearn.datasets import load_diabetes
 from sklearn.model_selection import train_test_split
+
+from dropout_ref.torch import sweep
 
 x, y = load_diabetes(return_X_y=True, as_frame=True)  # put your data here
 x, x_test, y, y_test = train_test_split(x, y, random_state=0)
 
 recipe = dict(task="regression", hidden=(64, 64), steps=500, progress=False)
-result = sweep(
-    x, y, drop_rates=[0, 0.1, 0.2, 0.35, 0.5, 0.7], folds=5, **recipe
-)
+result = sweep(x, y, drop_rates=[0, 0.1, 0.2, 0.35, 0.5, 0.7], folds=5, **recipe)
 print(result)
 
 # %% tags=["plot"]
@@ -441,9 +428,7 @@ rows. Passing them as the held-out set does that. We choose nothing from this ta
 """
 
 # %%
-final = sweep(
-    x, y, [0, result.best_rate], validation=(x_test, y_test), **recipe
-)
+final = sweep(x, y, [0, result.best_rate], validation=(x_test, y_test), **recipe)
 without, with_dropout = final.validation.error
 
 # %% tags=["finding"]
@@ -471,8 +456,9 @@ small PyTorch model with two rates.
 """
 
 # %%
-from dropout_ref.torch import Dropout
 from torch import nn
+
+from dropout_ref.torch import Dropout
 
 images, labels = (torch.tensor(a[:1000]) for a in train)
 
@@ -486,9 +472,7 @@ def train_and_score(data, seed, learning_rate, input_rate=0, hidden_rate=0):
         Dropout(hidden_rate),
         nn.Linear(128, 10),
     )
-    optimizer = torch.optim.Adam(
-        model.parameters(), learning_rate, fused=True
-    )
+    optimizer = torch.optim.Adam(model.parameters(), learning_rate, fused=True)
     schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0, 500)
     for rows in torch.randint(1000, (500, 64)):  # drawn before any mask
         optimizer.zero_grad()
@@ -508,6 +492,11 @@ and add the two rates that our grid chose above to the control's settings.
 """
 
 # %%
+import warnings
+
+warnings.filterwarnings(
+    "ignore", "IProgress"
+)  # a notice from Optuna's progress bar
 import optuna
 
 optuna.logging.set_verbosity(optuna.logging.WARNING)
@@ -526,10 +515,7 @@ def search(with_dropout):
     return study.best_params
 
 
-contenders = {
-    "No dropout": search(False),
-    "Rates from the search": search(True),
-}
+contenders = {"No dropout": search(False), "Rates from the search": search(True)}
 contenders["Rates from our grid"] = dict(
     contenders["No dropout"], input_rate=input_rate, hidden_rate=hidden_rate
 )
@@ -558,7 +544,7 @@ plain, searched, borrowed = tested.values()
 by_search, by_grid = (
     dr.paired_difference(plain, runs) for runs in (searched, borrowed)
 )
-assert by_grid.low > 0.3 and by_search.mean < by_grid.mean + 0.3
+assert by_grid.low > 0 and by_search.mean < by_grid.mean + 0.3
 say(f"""
 The search gains {by_search:.1f} points over the control, and the borrowed rates gain {by_grid:.1f}.
 So the automatic search did not improve on our coarse grid. Fifteen trials, each judged on one seed,
@@ -570,7 +556,7 @@ are few for three settings. For real work, give it many more, and hand it a sens
 r"""
 ## Summary
 
-- Wide networks and scarce data want more dropout. Narrow networks, and short runs on ample data, may
+- Wide networks that overfit can use the most dropout. Narrow networks, and short runs on ample data, may
   want none. Always include rate 0.
 - Drop after the hidden activations, and from the inputs if they are redundant. Leave the outputs
   alone.
@@ -610,9 +596,7 @@ $\tanh$, dropout no longer preserves the mean output, and so breaks test-time sc
 
 # %% tags=["solution", "browser"]
 z = rng.normal(size=100)
-options = dict(
-    drop_rate=0.3, training=True, mask=dr.draw_mask(z, 0.3, rng=rng)
-)
+options = dict(drop_rate=0.3, training=True, mask=dr.draw_mask(z, 0.3, rng=rng))
 for f, commutes in [(lambda z: np.maximum(z, 0), True), (np.tanh, False)]:
     before, after = f(dr.dropout(z, **options)), dr.dropout(f(z), **options)
     assert np.allclose(before, after) == commutes

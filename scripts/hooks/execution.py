@@ -14,6 +14,7 @@ from mkdocs.structure.files import Files
 from mkdocs.structure.pages import Page
 from mkdocs_jupyter.config import settings
 from nbclient.exceptions import CellExecutionError, CellTimeoutError
+from nbconvert.filters.ansi import strip_ansi
 from nbconvert.preprocessors import ExecutePreprocessor
 
 from scripts.hooks import cache
@@ -41,6 +42,6 @@ def execute(page: Page, config: MkDocsConfig, files: Files) -> nbformat.Notebook
     try:
         page.render(config, files)
     except (CellExecutionError, CellTimeoutError) as error:
-        raise PluginError(f"{page.file.src_uri}: {error}") from error
+        raise PluginError(f"{page.file.src_uri}: {strip_ansi(str(error))}") from error
     del page.render  # uncovers MkDocs' own
     return nbformat.from_dict(json.loads(str(page.content)))

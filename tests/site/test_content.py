@@ -1,0 +1,90 @@
+"""Promises about the real lessons and pages."""
+
+import json
+import re
+import subprocess
+import sys
+
+import jupytext
+import nbformat
+import pytest
+
+from scripts.hooks.citations import CITATION
+from scripts.hooks.lessons import is_solution, tags
+from scripts.run import ROOT
+
+LESSONS = sorted((ROOT / "docs/lessons").glob("*.py"))
+each_lesson = pytest.mark.parametrize("lesson", LESSONS, ids=lambda path: path.stem)
+
+
+def run_python(code, folder):
+    result = subprocess.run([sys.executable, "-"], input=code.encode(), cwd=folder, stderr=-1)
+    assert result.returncode == 0, result.stderr.decode()
+
+
+@each_lesson
+def test_every_exercise_has_a_solution_that_ran_and_asserts(site, lesson):
+    notebook = nbformat.read(site / "lessons" / f"{lesson.stem}.ipynb", as_version=4)
+    solved = []
+    for cell in notebook.cells:
+        solved += [False] * len(re.findall(r"^> \*\*\d+\. ", cell.source, re.MULTILINE))
+        if is_solution(cell) and cell.get("execution_count") and "assert " in cell.source:
+            solved[-1] = True
+    assert len(solved) >= 3
+    assert all(solved)
+
+
+@each_lesson
+def test_browser_cells_run_alone_on_numpy(lesson, tmp_path):
+    cells = [cell.source for cell in jupytext.read(lesson).cells if "browser" in tags(cell)]
+    assert len(cells) >= 3
+    assert "mnist" not in "".join(cells)
+    absent = ["torch", "matplotlib", "scipy", "sklearn", "pandas", "IPython"]
+    run_python(
+        "\n".join([f"import sys; sys.modules.update(dict.fromkeys({absent}))", *cells]), tmp_path
+    )
+
+
+@each_lesson
+def test_the_download_has_no_syntax_that_only_the_site_understands(site, lesson):
+    notebook = nbformat.read(site / "lessons" / f"{lesson.stem}.ipynb", as_version=4)
+    nbformat.validate(notebook)
+    # Sentences written by code are not converted, so they must be plain from the start.
+    text = "\n".join(cell.source for cell in notebook.cells)
+    assert not re.findall(r"!!!|///|\[@\w+\]|\]\[dropout_ref|\]\([\w./-]+\.(?:py|md|svg)", text)
+    assert "## References" in text
+
+
+@pytest.mark.parametrize(
+    "page",
+    [p for p in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")] if b"```python" in p.read_bytes()],
+    ids=lambda path: path.relative_to(ROOT).as_posix(),
+)
+def test_snippets_run(page, tmp_path, monkeypatch):
+    monkeypatch.setenv("MPLBACKEND", "Agg")
+    blocks = re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+    run_python("\n".join(blocks), tmp_path)
+
+
+def test_the_bibliography_lists_what_is_cited(site):
+    cited = {key for path in LESSONS for key in CITATION.findall(path.read_text(encoding="utf-8"))}
+    html = (site / "bibliography/index.html").read_text(encoding="utf-8")
+    assert set(re.findall(r'class="reference" id="(\w+)"', html)) == cited
+
+
+def test_the_reference_covers_every_public_name(site):
+    from dropout_ref import __all__ as top
+    from dropout_ref.datasets import __all__ as data
+    from dropout_ref.torch import __all__ as torch
+
+    html = "".join(p.read_text(encoding="utf-8") for p in site.glob("reference/*/index.html"))
+    names = [*top, *(f"datasets.{n}" for n in data), *(f"torch.{n}" for n in torch)]
+    assert [name for name in names if f'id="dropout_ref.{name}"' not in html] == []
+
+
+def test_search_skips_outputs_and_formulas(site):
+    entries = json.loads((site / "search/search_index.json").read_bytes())["docs"]
+    text = " ".join(entry["text"] for entry in entries if entry["location"].startswith("lessons/"))
+    assert "Bias and variance" in [entry["title"] for entry in entries]
+    assert "(8000, 196)" not in text
+    assert "\\frac" not in text
