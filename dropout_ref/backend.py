@@ -18,7 +18,8 @@ _FINEST_FLOAT32_PROBABILITY = 2.0**-10
 
 def is_tensor(x: Any) -> bool:
     """Whether `x` is a torch tensor."""
-    return "torch" in sys.modules and isinstance(x, sys.modules["torch"].Tensor)
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(x, torch.Tensor)
 
 
 def library(x: Array) -> Any:

@@ -12,16 +12,16 @@ from pybtex.richtext import Text
 from scripts.hooks.common import log
 
 CITATION = re.compile(r"\[@(\w+)\]")
+# Code is matched too, so that a lookalike inside it is passed over.
+_CITATION_OR_CODE = re.compile(rf"{CITATION.pattern}|(`+).*?(?<!`)\2(?!`)", re.DOTALL)
 EVERYTHING = "<!-- all references -->"
 
 
 def resolve(markdown: str, page: Page, config: MkDocsConfig) -> str:
     """Link each citation to a list of references, which is added at the end of the page."""
-    if not (CITATION.search(markdown) or EVERYTHING in markdown):
-        return markdown
     if EVERYTHING in markdown:
         return markdown.replace(EVERYTHING, _listing(_entries(config), anchors=True))
-    return cite([markdown], page, config, links=True)[0]
+    return cite([markdown], page, config, links=True)[0] if CITATION.search(markdown) else markdown
 
 
 def cite(texts: list[str], page: Page, config: MkDocsConfig, *, links: bool) -> list[str]:
@@ -29,7 +29,8 @@ def cite(texts: list[str], page: Page, config: MkDocsConfig, *, links: bool) -> 
     entries, cited = _entries(config), {}
 
     def replace(match: re.Match[str]) -> str:
-        key = match[1]
+        if not (key := match[1]):
+            return match[0]
         if key not in entries:
             log.warning(f"{page.file.src_uri}: {key} is not in references.bib.")
             return key
@@ -39,7 +40,7 @@ def cite(texts: list[str], page: Page, config: MkDocsConfig, *, links: bool) -> 
         label = f"{authors} ({cited[key].fields['year']})"
         return f"[{label}](#{key})" if links else label
 
-    texts = [CITATION.sub(replace, text) for text in texts]
+    texts = [_CITATION_OR_CODE.sub(replace, text) for text in texts]
     if cited:
         texts[-1] += f"\n\n## References\n\n{_listing(cited, anchors=links)}\n"
     return texts
