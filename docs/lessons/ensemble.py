@@ -7,8 +7,9 @@ them. Dropout is often said to train an ensemble of exponentially many networks 
 one. How literally is that true?
 
 We will count the networks, run every single one of them, and set them beside real ensembles,
-including a random forest. You need [lesson 1](overfitting.py) and the softmax from
-[lesson 2](from-scratch.py#inside-a-network).
+including a random forest. You need the softmax from
+[lesson 2](from-scratch.py#inside-a-network), and equation 3.2 and Jensen's inequality from
+[lesson 3](theory.py).
 
 ## Counting the networks
 
@@ -429,7 +430,7 @@ trained and own nothing. Nor is this a ranking of methods: each had one fixed re
 # %% [markdown] tags=["solution"]
 r"""
 The mask that keeps everything, with probability $0.8^{100} \approx 2 \times 10^{-10}$. The chance of
-ever drawing it is about one in 8,000. A typical mask keeps $80 \pm 4$ units: each such mask is less
+ever drawing it is about one in 8,000. A typical mask keeps about 80 units, with standard deviation 4: each such mask is less
 likely, but there are vastly more of them. The network that we test is one that we never trained.
 """
 

@@ -170,7 +170,7 @@ Z &= \tilde H W_2 + b_2 .
 \end{aligned}
 $$
 
-The softmax turns each row of scores $Z$, called **logits**, into probabilities. The gradient of the
+The function $\max(0, \cdot)$ is called a **ReLU**. The softmax turns each row of scores $Z$, called **logits**, into probabilities. The gradient of the
 cross-entropy with respect to a row of logits is those probabilities, less 1 at the right class. The
 backward pass walks from there to the weights, and meets dropout on the way.
 """

@@ -244,7 +244,8 @@ the first two, and says so if it lacks the third.
 - **Equal tuning.** Each side tries three learning rates, and keeps its best on validation data.
 
 That makes 48 networks. A [`Stack`][dropout_ref.torch.Stack] trains them side by side with the Adam
-optimiser, lowering the learning rate steadily to zero.
+optimiser, and `grid` lists their settings, one *member* for each combination. The factor
+`batch.decay` lowers the learning rate steadily to zero.
 """
 
 # %%

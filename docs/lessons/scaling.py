@@ -7,8 +7,8 @@ we correct for that, every unit receives more input than it was trained on. What
 correction, what does a wrong one cost, and is even the right one exact?
 
 You will be able to convert between the two conventions in use, recognise three scaling bugs by
-their symptoms, and decide when to sample masks instead. You need [lesson 2](from-scratch.py), and
-the [two means](ensemble.py#two-ways-to-average) of lesson 4.
+their symptoms, and decide when to sample masks instead. You need [lesson 2](from-scratch.py),
+Jensen's inequality from [lesson 3](theory.py#logistic-regression), and the [two means](ensemble.py#two-ways-to-average) of lesson 4.
 
 ## Keep or drop?
 
@@ -74,7 +74,9 @@ $$
 $$
 
 Momentum only adds up past gradients, so it changes nothing. Weight decay adds $\lambda_V V$ to the
-gradient, which must likewise be $1/q$ times $\lambda_W W$. Adam divides each step by the size of the
+gradient, which must likewise be $1/q$ times $\lambda_W W$; since $V = qW$, that gives
+$\lambda_V = \lambda_W / q^2$. AdamW instead shrinks the weights by the fraction $\eta\lambda$ at each
+step, so there it is that product which must stay the same. Adam divides each step by the size of the
 gradient, which cancels one factor of $q$. A max-norm constraint, which caps the length of each
 unit's incoming weights, scales as the weights do.
 
@@ -83,8 +85,9 @@ unit's incoming weights, scales as the weights do.
 | Initial weights, max-norm radius | $q$ |
 | Learning rate, SGD | $q^2$ |
 | Learning rate, Adam | $q$ |
-| Weight decay | $1/q^2$ |
-| Adam's $\epsilon$, if it is large enough to matter | $1/q$ |
+| Weight decay, added to the gradient | $1/q^2$ |
+| Weight decay in AdamW | $1/q$ |
+| The small $\epsilon$ in Adam's denominator, if it matters | $1/q$ |
 | Anything to do with biases | 1 |
 
 We train a classic network and two inverted ones on the same batches and masks. Both start as the
@@ -182,10 +185,10 @@ def with_factor(net, c):
 
 def scores(p, c):
     """Test loss and error (%), each with one entry per seed."""
-    return np.transpose([with_factor(n, c).evaluate(*test) for n in nets[p]]) * [
-        [1],
-        [100],
-    ]
+    loss, error = np.transpose(
+        [with_factor(n, c).evaluate(*test) for n in nets[p]]
+    )
+    return np.array([loss, 100 * error])
 
 
 # %% tags=["plot"]
@@ -248,6 +251,9 @@ loss_added, error_added = map(
 timid = dr.paired_difference(found[0.2, "Wrong factor"][0], found[0.2, "Right"][0])
 lucky = dr.paired_difference(found[0.2, "Right"][0], found[0.2, "Scaled twice"][0])
 assert loss_added.low > 1 and abs(error_added.mean) < 0.5
+assert all(
+    abs(np.mean(s[1] - found[p, "Right"][1])) < 1 for (p, _), s in found.items()
+)
 assert timid.low > 0.3 and lucky.low > 0.05
 say(f"""
 Confidence is the mean probability of the chosen digit. At rate 0.6, leaving out the scaling adds
@@ -265,7 +271,7 @@ Why does the error hardly move? A ReLU passes a positive factor straight through
 $\max(0, cz) = c \max(0, z)$. If the biases were zero, two dropped layers would multiply every logit
 by $c^2$, and the largest would still be the largest. The flat curve shows how little
 the biases change that.
-**Accuracy will not reveal a scaling bug in such a network.** Check the loss, or check the
+**Accuracy can easily miss a scaling bug in such a network.** Check the loss, or check the
 activations directly.
 """
 
@@ -390,13 +396,13 @@ shift = np.sqrt(
 )
 assert shift.min() > 0.03
 assert dr.paired_difference(scaled, sampled).low > 0
-assert dr.paired_difference(sampled, control).low > 0.05
+assert dr.paired_difference(sampled - control, scaled - sampled).low > 0
 say(f"""
 The two curves differ by {dr.estimate(shift):.2f} in root mean square. Weight scaling misses the truth
 by {dr.estimate(scaled):.2f}, and the mean over masks by {dr.estimate(sampled):.2f}. The control, with
 no dropout, misses by only {dr.estimate(control):.3f}. So the approximation is part of the damage,
-and the larger part is the bias of the penalty itself. With 500 clean points, this network had no
-overfitting to cure.
+but most of it remains under sampling, and arose in training. Both sides had one untuned recipe, and
+with 500 clean points there was no overfitting to cure.
 """)
 
 # %% [markdown]
@@ -477,7 +483,7 @@ The disagreement itself can be read as a measure of uncertainty, which is the su
 - Scale once, by the keep probability: divide by $q$ in training, or multiply by $q$ in testing. The
   two are identical once the recipe is converted.
 - In a ReLU classifier, a wrong factor spoils the probabilities and can leave the accuracy alone.
-- Weight scaling is exact only if everything after the mask is linear. It is a very good way to pick
+- Weight scaling is exact when everything after the mask is linear, and in general not otherwise. It is a very good way to pick
   a class. If you need probabilities or real values, compare it with sampling.
 
 ## Exercises

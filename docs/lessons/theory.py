@@ -2,7 +2,7 @@
 r"""
 # Theory: dropout as a penalty
 
-Weight decay regularises by adding a term to the loss. Dropout seems to do something quite
+Weight decay regularises by adding a term to the loss: a multiple of the sum of squared weights. Dropout seems to do something quite
 different, since it changes the network and leaves the formula for the loss alone. In this lesson we
 average over the masks, and find that dropout has been adding a term to the loss all along.
 
@@ -103,10 +103,10 @@ $$
 $$
 
 The cross term vanished because $\tilde z - z$ has mean zero. Now insert equation 3.2, and average
-over the $n$ examples, which are the rows of a matrix $X$:
+over the $n$ examples, which are the rows of a matrix $X$. With $L_m$ for the loss under mask $m$,
 
 $$
-\mathbb E\,L = \frac1n \lVert y - Xw \rVert^2 + \frac pq \sum_j s_j^2\, w_j^2 , \tag{3.3}
+\mathbb E\,L_m = \frac1n \lVert y - Xw \rVert^2 + \frac pq \sum_j s_j^2\, w_j^2 , \tag{3.3}
 $$
 
 where $s_j^2 = \frac1n \sum_i x_{ij}^2$ is the mean square of feature $j$. The first term is the
@@ -259,7 +259,8 @@ R \approx \frac12\, \frac pq\, \pi(1 - \pi) \sum_j w_j^2 x_j^2 . \tag{3.6}
 $$
 
 This is the ridge penalty again, with a new factor. $\pi(1 - \pi)$ is largest when the model is
-undecided, and near zero when it is sure. So a weight is cheap if its feature is rarely non-zero, or
+undecided, and near zero when it is sure. Summed over the examples $i$, weight $j$ costs in
+proportion to $\sum_i \pi_i (1 - \pi_i)\, x_{ij}^2$. So a weight is cheap if its feature is rarely non-zero, or
 if it appears in examples that the model classifies with confidence.
 
 The expansion assumed that the noise is small. Enumeration shows what happens when it is not.
@@ -321,7 +322,8 @@ r"""
 ## The penalty, or the noise?
 
 A deep network has no such formula, but the same split applies. Write $L$ for the ordinary loss,
-$L_m$ for the loss under mask $m$, and $R = \mathbb E\,L_m - L$. Then each step's gradient has three
+$L_m$ for the loss under mask $m$, and $R = \mathbb E\,L_m - L$. (We go on calling $R$ the
+penalty, though it can now depend on the label and even be negative.) Each step's gradient has three
 parts:
 
 $$
@@ -358,6 +360,7 @@ def noise_only(stack, x, y):
 
 
 def penalty_only(stack, x, y):
+    # x is (network, example, pixel). Eight copies get eight masks.
     return stack.loss(x.repeat(1, 8, 1), y.repeat(1, 8))
 
 
@@ -375,7 +378,7 @@ for objective in (neither, noise_only, penalty_only, both):
 # %% tags=["plot"]
 ax = panel(
     "Test error for four kinds of training. The penalty alone is about as good as ordinary "
-    "dropout. The noise alone is no better than the control.",
+    "dropout. The noise alone is worse than the control.",
     size=(4.6, 2.5),
     xlabel="Test error (%)",
 )
@@ -387,11 +390,11 @@ for the mean.""")
 # %% tags=["finding"]
 change = {f: dr.paired_difference(errors[f], errors[neither]) for f in errors}
 assert change[both].high < -0.7 and change[penalty_only].high < -0.7
-assert change[noise_only].mean > 0
+assert change[noise_only].low > 0
 say(f"""
 Against the control, ordinary dropout changes the test error by {change[both]:+.1f} points. With
-seven eighths of the noise removed, the change is {change[penalty_only]:+.1f}, so the benefit
-survives. The noise alone gives {change[noise_only]:+.1f}, which is no help at all.
+seven eighths of the masks' variance removed, the change is {change[penalty_only]:+.1f}, so the benefit
+survives. The noise alone gives {change[noise_only]:+.1f}, which is worse than nothing.
 """)
 
 # %% [markdown]

@@ -12,14 +12,14 @@ you can take on trust.
 
 ## What to expect
 
-[Lesson 3](theory.py#linear-regression) showed that dropout is a penalty of strength $p/q$. A penalty
+[Lesson 3](theory.py#linear-regression) showed that, in linear regression, dropout is a penalty of strength $p/q$. A penalty
 buys lower variance with higher bias, so the error should first fall with the rate and then rise.
 
 We can say more with one line of arithmetic. Let a unit average $N$ inputs that all equal 1. By
 [equation 3.2](theory.py#the-noise) its sum has mean 1 and variance $p/(qN)$. With 16 inputs, a rate
 of 0.2 gives a variance of $1/64$. With 256 inputs it takes a rate of 0.8 to give as much. So a wider
-layer should want a higher rate. More data lowers the variance by itself, so it should want a lower
-one.
+layer should want a higher rate. More data leaves this mask noise alone. But it lowers the other variance,
+that of equation 1.1, which leaves less to cure, so it should want a lower rate.
 """
 
 # %% tags=["browser"]
@@ -152,12 +152,14 @@ chosen, saved = report(by_width, "Width")
 narrow, wide = by_width[16][1], by_width[256][1]
 harm = dr.paired_difference(narrow[rates.index(0.5)], narrow[0])
 at_most = [(tested[-1] - tested[0]).mean() for _, tested in by_width.values()]
+assert abs(chosen[256] - chosen[96]) < 0.35
 assert chosen[16] <= 0.1 < chosen[256] and (np.diff(at_most) < -0.5).all()
 assert harm.low > 3 and saved[256].low > 0.3
 assert wide[0].mean() < by_width[96][1][0].mean() < narrow[0].mean()
 say(f"""
 The customary rate of 0.5 adds {harm:.0f} points of test error to the narrow network, which has no
-units to spare. The wide one gains {saved[256].mean:.1f} points at rate {chosen[256]}. Notice too
+units to spare. The wide one gains {saved[256].mean:.1f} points at rate {chosen[256]}. Between
+96 and 256 units the best rate moves little; what width buys is tolerance of high rates. Notice too
 that the widest network is the best of the three even without dropout. More weights did not mean
 worse generalisation.
 """)
@@ -197,8 +199,8 @@ assert saved[200].low < saved[1000].mean
 say(f"""
 With 8,000 images, a rate of 0.5 costs {harm:.1f} points. Our 800 steps pass through that many
 images only six times, which is too few to overfit badly; with longer training the answer could
-change. At the other end, 200 images gain {saved[200]:.1f} points, not clearly more than 1,000 do.
-Dropout cannot supply what the examples never showed.
+change. At the other end, 200 images gain {saved[200]:.1f} points, not clearly more than 1,000 do,
+so our guess that less data always wants more dropout is not borne out.
 
 The larger lesson is in the second column. Going from 1,000 images to 8,000 saves
 {from_data.mean:.1f} points, where the best rate saved {saved[1000].mean:.1f}.
@@ -219,11 +221,11 @@ from torch.nn.functional import cross_entropy
 places = {
     "nowhere (control)": dict(drop_rate=0),
     "inputs": dict(input_drop_rate=0.3),
-    "first hidden": dict(drop_rate=[(0.3, 0)]),
+    "first hidden": dict(drop_rate=[(0.3, 0)]),  # one setting: a rate per layer
     "last hidden": dict(drop_rate=[(0, 0.3)]),
     "both hidden": dict(drop_rate=0.3),
 }
-by_place = {name: errors(96, 1000, **s)[1][0] for name, s in places.items()}
+by_place = {name: np.squeeze(errors(96, 1000, **s)) for name, s in places.items()}
 
 torch.manual_seed(0)
 stack = Stack([196, 96, 96, 10], grid(seed=range(5)))
@@ -232,32 +234,36 @@ for batch in stack.batches(*train, steps=800, rows=rows):
     logits = dr.dropout(stack.forward(batch.x), 0.3, training=True)
     losses = cross_entropy(logits.transpose(1, 2), batch.y, reduction="none")
     stack.step(losses.mean(dim=1), batch.decay)
-by_place["logits"] = 100 * stack.evaluate(*test).error
+by_place["logits"] = [100 * stack.evaluate(*d).error for d in (validation, test)]
 
 # %% tags=["plot"]
 control = by_place.pop("nowhere (control)")
+changes = {name: runs - control for name, runs in by_place.items()}
+held_out = {name: runs[0] for name, runs in changes.items()}
+assert all(runs.mean() < 0 for runs in held_out.values())
+assert min(held_out, key=lambda name: held_out[name].mean()) == "inputs"
 ax = panel(
-    "Change in test error for dropout in five places. Dropping inputs helps most. The other "
-    "four help by a smaller and similar amount.",
+    "Change in validation error for dropout in five places. Dropping inputs helps most. The "
+    "other four help by a smaller and similar amount.",
     size=(4.6, 2.8),
-    xlabel="Change in test error (points)",
+    xlabel="Change in validation error (points)",
 )
 ax.axvline(0, color=ORANGE, linestyle="--", linewidth=1)
-dots(ax, list(by_place), [runs - control for runs in by_place.values()])
-show("""Every placement beats the control (dashed), the inputs by most. Small dots are seeds, and bars are 95%
-intervals.""")
+dots(ax, list(held_out), list(held_out.values()))
+show("""On average every placement beats the control (dashed), and the inputs by most. Small dots are
+seeds, and bars are 95% intervals.""")
 
 # %% tags=["finding"]
-change = {
-    name: dr.paired_difference(runs, control) for name, runs in by_place.items()
-}
+change = {name: dr.estimate(runs[1]) for name, runs in changes.items()}
 assert change["inputs"].high < -0.5 and change["both hidden"].high < 0
-assert dr.paired_difference(by_place["inputs"], by_place["both hidden"]).high < 0
+assert (
+    dr.paired_difference(changes["inputs"][1], changes["both hidden"][1]).high < 0
+)
 assert change["logits"].high < 0
 say(f"""
-Dropping inputs changes the error by {change["inputs"]:+.1f} points, and dropping from both hidden
-layers by {change["both hidden"]:+.1f}. The surprise is that dropping logits helps as well, with
-{change["logits"]:+.1f}.
+The test set agrees. Dropping inputs changes its error by {change["inputs"]:+.1f} points, and
+dropping from both hidden layers by {change["both hidden"]:+.1f}. The surprise is that dropping
+logits helps as well, with {change["logits"]:+.1f}.
 """)
 
 # %% [markdown]
@@ -270,7 +276,7 @@ at $z = qy$, so every prediction comes out too small. The advice to leave output
 default.
 
 Should dropout come before the activation or after it? For a ReLU it makes no difference, since
-$\max(0, \xi z) = \xi \max(0, z)$ for any $\xi \ge 0$. For other activations, put it after. A sigmoid
+$\max(0, \xi z) = \xi \max(0, z)$ for the noise $\xi = m/q$, which is never negative. For other activations, put it after. A sigmoid
 would turn a dropped 0 into 0.5.
 
 ### Inputs and hidden units together
@@ -348,9 +354,12 @@ table(
 plateau = np.ptp(tested[2:5].mean(axis=1))
 luck = tested[2:5].std(axis=1, ddof=1).mean()
 step_down = tested[0].mean() - tested[2:5].mean()
+runner_up = held_out[held_out.mean(axis=1).argsort()[1]]
+assert dr.paired_difference(runner_up, held_out[best]).low < 0
 assert plateau < 0.5 * step_down and plateau < 2 * luck
 say(f"""
-On the test set, every rate from 0.2 to 0.5 lands within {plateau:.2f} points of the others, while
+On validation data the two leading rates cannot be told apart, and their neighbours are only a
+little worse. The test set confirms it: every rate from 0.2 to 0.5 lands within {plateau:.2f} points of the others, while
 the step down from no dropout is {step_down:.2f}. Changing only the seed, and with it the training
 images, moves a result by about {luck:.2f} (one standard deviation). Finding the right region
 matters. The second decimal place of the rate does not.
@@ -383,7 +392,8 @@ once, and we average the $k$ scores.
 [`sweep`][dropout_ref.torch.sweep] does this for a list of rates. It takes arrays, tensors or data
 frames, with numbers or text as labels, and standardises the features using the training rows alone.
 Our stand-in for your data is the diabetes table that comes with scikit-learn: 442 patients, ten
-measurements each, and a score for how far the disease progressed in a year.
+measurements each, and a score for how far the disease progressed in a year. Only the drop rate is
+tuned.
 """
 
 # %%
@@ -544,10 +554,11 @@ plain, searched, borrowed = tested.values()
 by_search, by_grid = (
     dr.paired_difference(plain, runs) for runs in (searched, borrowed)
 )
+doubt = ", which cannot be told from zero" if by_search.low <= 0 else ""
 assert by_grid.low > 0 and by_search.mean < by_grid.mean + 0.3
 say(f"""
-The search gains {by_search:.1f} points over the control, and the borrowed rates gain {by_grid:.1f}.
-So the automatic search did not improve on our coarse grid. Fifteen trials, each judged on one seed,
+The search gains {by_search:.1f} points over the control{doubt}. The borrowed rates gain
+{by_grid:.1f}. So the automatic search did not improve on our coarse grid. Fifteen trials, each judged on one seed,
 are few for three settings. For real work, give it many more, and hand it a sensible first trial with
 `study.enqueue_trial`.
 """)
