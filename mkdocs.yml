@@ -15,6 +15,8 @@ nav:
   - Library:
       - Install and use: reference/index.md
       - Dropout: reference/dropout.md
+      - Variants: reference/variants.md
+      - Check your model: reference/inspection.md
       - NumPy network: reference/network.md
       - Sub-networks: reference/ensemble.md
       - Stacked training: reference/stack.md

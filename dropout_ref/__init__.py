@@ -1,5 +1,6 @@
 """A small reference implementation of dropout. Importing it needs NumPy only."""
 
+from dropout_ref import variants
 from dropout_ref.core import backward, draw_mask, drop_rate_from_keep, dropout, forward
 from dropout_ref.ensemble import exact_average, sampled_average, subnetworks
 from dropout_ref.mlp import MLP
@@ -24,4 +25,5 @@ __all__ = [
     "paired_difference",
     "sampled_average",
     "subnetworks",
+    "variants",
 ]

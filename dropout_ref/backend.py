@@ -59,6 +59,8 @@ def as_mask(mask: Any, x: Array) -> Array:
     if is_tensor(x):
         import torch
 
+        if isinstance(mask, bool):  # made on the device, since a copy would stall a GPU
+            return x.new_full((), mask, dtype=torch.bool)
         mask = mask if is_tensor(mask) else torch.from_numpy(np.array(mask))
         mask = mask.to(x.device)
         boolean = mask.dtype == torch.bool
@@ -76,27 +78,49 @@ def as_mask(mask: Any, x: Array) -> Array:
     return mask
 
 
-def bernoulli(shape: list[int], drop_rate: float, like: Array, rng: Any) -> Array:
-    """Draw booleans that are False with probability `drop_rate`, beside `like`."""
-    fine = min(drop_rate, 1 - drop_rate) < _FINEST_FLOAT32_PROBABILITY
+def _generator(like: Array, rng: Any) -> Any:
     if is_tensor(like):
-        import torch
-
         if rng is not None:
             raise TypeError(
                 f"Tensors draw from torch's default generator, got rng={rng!r}. "
                 "Leave rng out and call torch.manual_seed."
             )
-        dtype = torch.float64 if fine else torch.float32
-        return torch.rand(shape, dtype=dtype, device=like.device) >= drop_rate
-    if rng is None:
-        rng = np.random.default_rng()
-    elif not isinstance(rng, np.random.Generator):
+        return None
+    if rng is not None and not isinstance(rng, np.random.Generator):
         raise TypeError(
             f"rng must be a NumPy Generator, got {rng!r}. Make one with "
             "np.random.default_rng(seed) and reuse it: a seed would repeat one mask for ever."
         )
-    return np.asarray(rng.random(shape, dtype=np.float64 if fine else np.float32) >= drop_rate)
+    return np.random.default_rng(rng)
+
+
+def bernoulli(shape: list[int], drop_rate: float, like: Array, rng: Any) -> Array:
+    """Draw booleans that are False with probability `drop_rate`, beside `like`."""
+    rng, lib = _generator(like, rng), library(like)
+    fine = min(drop_rate, 1 - drop_rate) < _FINEST_FLOAT32_PROBABILITY
+    dtype = lib.float64 if fine else lib.float32
+    if is_tensor(like):
+        return lib.rand(shape, dtype=dtype, device=like.device) >= drop_rate
+    return np.asarray(rng.random(shape, dtype=dtype) >= drop_rate)
+
+
+def normal(like: Array, rng: Any) -> Array:
+    """Draw a standard normal for each element of `like`, in at least single precision."""
+    rng, dtype = _generator(like, rng), working_dtype(like)
+    if is_tensor(like):
+        return library(like).randn(like.shape, dtype=dtype, device=like.device)
+    return rng.standard_normal(like.shape, dtype=dtype)
+
+
+def working_dtype(x: Array) -> Any:
+    """The dtype of `x`, or float32 in place of half precision."""
+    return library(x).promote_types(x.dtype, library(x).float32)
+
+
+def as_numbers(mask: Array, like: Array) -> Array:
+    """A mask as zeros and ones of the working dtype of `like`."""
+    dtype = working_dtype(like)
+    return mask.to(dtype) if is_tensor(like) else mask.astype(dtype)
 
 
 def select(mask: Array, x: Array) -> Array:
@@ -115,11 +139,14 @@ def select(mask: Array, x: Array) -> Array:
     return out
 
 
-def scale_in_place(x: Array, factor: float) -> Array:
-    """Multiply `x` by `factor`, without first rounding the factor to half precision."""
-    if is_tensor(x):
-        return x.mul_(factor)
-    return np.multiply(x, factor, out=x, dtype=np.promote_types(x.dtype, np.float32))
+def affine(x: Array, gain: Array, shift: Array | None) -> Array:
+    """`x * gain + shift`, reusing `x` and never rounding the gain to half precision."""
+    if not is_tensor(x):
+        np.multiply(x, gain, out=x, dtype=working_dtype(x))
+        return x if shift is None else np.add(x, shift, out=x)
+    # vmap cannot write random numbers that differ along its axis into a tensor that does not.
+    y = x * gain if is_tensor(gain) else x.mul_(gain)
+    return (y if shift is None else y + shift).to(x.dtype)
 
 
 def add_product(total: Array, a: Array, b: Array) -> None:

@@ -42,6 +42,12 @@ def count(name: str, value: Any, least: int = 1) -> int:
     return int(value)
 
 
+def flag(name: str, value: Any) -> None:
+    """Refuse anything but True or False, since text such as "False" would count as true."""
+    if not (isinstance(value, bool) or type(value) is np.bool_):
+        raise TypeError(f"{name} must be True or False, got {value!r}.")
+
+
 def one_of(name: str, value: Any, options: Collection[str]) -> None:
     """Refuse a value that is not among `options`."""
     if not isinstance(value, str) or value not in options:

@@ -10,15 +10,17 @@ import numpy as np
 
 from dropout_ref import backend, checks
 from dropout_ref.backend import Array
+from dropout_ref.observer import observable
 
 Scaling: TypeAlias = Literal["inverted", "classic"]
 SCALINGS = ("inverted", "classic")
 
 
-def forward(x: Array, mask: Array, gain: float) -> Array:
-    r"""Apply a mask: $y = g\,m \odot x$, with gain $g$.
+def forward(x: Array, mask: Array, gain: Array, shift: Array | None = None) -> Array:
+    r"""Apply a mask: $y = g\,m \odot x + b$, with gain $g$ and an optional shift $b$.
 
-    A dropped element is exactly 0, even where `x` is infinite or NaN.
+    A dropped element contributes exactly 0, even where `x` is infinite or NaN. The gain is
+    usually one number. Gaussian dropout has one for each element, and alpha dropout has a shift.
 
     Examples:
         >>> forward(np.array([1.0, 2.0, np.inf]), [True, True, False], gain=1.5)
@@ -26,10 +28,10 @@ def forward(x: Array, mask: Array, gain: float) -> Array:
     """
     x = backend.as_floats("x", x)
     kept = backend.select(backend.as_mask(mask, x), x)
-    return backend.scale_in_place(kept, gain)
+    return backend.affine(kept, gain, shift)
 
 
-def backward(grad_output: Array, mask: Array, gain: float) -> Array:
+def backward(grad_output: Array, mask: Array, gain: Array) -> Array:
     r"""Pass a gradient back through `forward`, given the same mask and gain.
 
     $\partial L/\partial x = g\,m \odot \partial L/\partial y$. The forward pass multiplies by a
@@ -56,8 +58,7 @@ def gain(drop_rate: float, *, training: bool, scaling: Scaling = "inverted") -> 
     """
     keep = 1 - checks.probability("drop_rate", drop_rate)
     checks.one_of("scaling", scaling, SCALINGS)
-    if not (isinstance(training, bool) or type(training) is np.bool_):
-        raise TypeError(f"training must be True or False, got {training!r}.")
+    checks.flag("training", training)
     if scaling == "classic":
         return 1.0 if training else keep
     if not training:
@@ -88,6 +89,7 @@ def draw_mask(
     return backend.bernoulli(shape, drop_rate, x, rng)
 
 
+@observable
 def dropout(
     x: Array,
     drop_rate: float,
@@ -132,7 +134,9 @@ def dropout(
     if mask is not None and shared:
         raise ValueError("Pass mask or shared_axes, not both. A mask is shared along axes of 1.")
     if not training or (mask is None and drop_rate == 0):
-        return x if factor == 1 else forward(x, factor > 0, factor)
+        if factor == 0:  # classic scaling at rate 1, where 0 * inf must not give NaN
+            return forward(x, False, factor)
+        return x if factor == 1 else forward(x, True, factor)
     if mask is None:
         mask = draw_mask(x, drop_rate, rng=rng, shared_axes=shared)
     return forward(x, mask, factor)

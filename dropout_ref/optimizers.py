@@ -19,9 +19,9 @@ class Network(Protocol):
     biases: list[Array]
 
 
-def limit_norm(weights: Array, max_norm: Array) -> None:
+def limit_norm(weights: Array, max_norm: Array, axis: int | tuple[int, ...] = -2) -> None:
     """Shrink, in place, each unit's incoming weight vector that is longer than `max_norm`."""
-    norms = (weights * weights).sum(axis=-2, keepdims=True) ** 0.5
+    norms = (weights * weights).sum(axis=axis, keepdims=True) ** 0.5
     weights /= (norms / max_norm).clip(min=1)
 
 

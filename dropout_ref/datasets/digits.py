@@ -11,7 +11,13 @@ _VALIDATION_START = 8_000
 
 
 class Examples(NamedTuple):
-    """Inputs with their targets."""
+    """Inputs with their targets.
+
+    Examples:
+        >>> x, y = mnist().test
+        >>> x.shape, y.shape
+        ((10000, 784), (10000,))
+    """
 
     x: np.ndarray
     """One row per example."""
@@ -20,7 +26,12 @@ class Examples(NamedTuple):
 
 
 class Splits(NamedTuple):
-    """Three sets with no example in common."""
+    """Three sets with no example in common.
+
+    Examples:
+        >>> [len(part.y) for part in mnist()]
+        [8000, 2000, 10000]
+    """
 
     train: Examples
     """For fitting weights."""

@@ -20,6 +20,10 @@ class Member:
         learning_rate: By default 0.003 for Adam and 0.05 for SGD.
         weight_decay: As in [`Optimizer`][dropout_ref.optimizers.Optimizer].
         max_norm: As in [`Optimizer`][dropout_ref.optimizers.Optimizer], for all layers.
+
+    Examples:
+        >>> Member(drop_rate=(0.2, 0.5), seed=3, max_norm=2.0).drop_rate
+        (0.2, 0.5)
     """
 
     drop_rate: float | Sequence[float] = 0.0

@@ -9,6 +9,8 @@ import jupytext
 import nbformat
 import pytest
 
+import dropout_ref.datasets
+import dropout_ref.torch
 from scripts.hooks.citations import CITATION
 from scripts.hooks.lessons import is_solution, tags
 from scripts.run import ROOT
@@ -72,14 +74,13 @@ def test_the_bibliography_lists_what_is_cited(site):
     assert set(re.findall(r'class="reference" id="(\w+)"', html)) == cited
 
 
-def test_the_reference_covers_every_public_name(site):
-    from dropout_ref import __all__ as top
-    from dropout_ref.datasets import __all__ as data
-    from dropout_ref.torch import __all__ as torch
-
+def test_every_public_name_is_in_the_reference_with_an_example(site):
     html = "".join(p.read_text(encoding="utf-8") for p in site.glob("reference/*/index.html"))
-    names = [*top, *(f"datasets.{n}" for n in data), *(f"torch.{n}" for n in torch)]
-    assert [name for name in names if f'id="dropout_ref.{name}"' not in html] == []
+    kinds = ["Channel", "Block", "Locked", "Path", "Gaussian", "Alpha", "Connect"]
+    for module in (dropout_ref, dropout_ref.datasets, dropout_ref.torch, dropout_ref.variants):
+        for name in set(getattr(module, "__all__", kinds)) - {"variants"}:
+            assert f'id="{module.__name__}.{name}"' in html
+            assert ">>>" in getattr(module, name).__doc__, name
 
 
 def test_search_skips_outputs_and_formulas(site):

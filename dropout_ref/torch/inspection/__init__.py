@@ -1,0 +1,1 @@
+"""Tools that run any model to see, sample or change its dropout."""

@@ -1,0 +1,65 @@
+"""Find the dropout in any model, and the faults in how it is used."""
+
+from typing import Any
+
+import torch
+from torch import distributed, nn
+
+from dropout_ref.torch.inspection.report import Finding, Report, Site
+from dropout_ref.torch.inspection.rules import FAULT, RULES, Evidence
+from dropout_ref.torch.inspection.state import Example, describe
+from dropout_ref.torch.inspection.tracing import trace
+
+
+def audit(model: nn.Module, /, *inputs: Any, **kwargs: Any) -> Report:
+    """Run `model(*inputs, **kwargs)` in both modes, and report where dropout really acts.
+
+    It goes by what the model does, not by the types of its modules, so it sees functional calls,
+    fused attention, recurrent layers and hand-written masks. It sees only the code that these
+    inputs reach. The model and torch's random stream are left as they were, even if it raises.
+
+    Given a `DistributedDataParallel` model it also compares the ranks' random streams, so every
+    rank must call it. To audit on one rank, pass `model.module`.
+
+    Examples:
+        >>> class Net(nn.Module):
+        ...     def forward(self, x):
+        ...         return nn.functional.dropout(x, 0.3)
+        >>> report = audit(Net(), torch.ones(2, 4))
+        >>> report.sites
+        [Site(path='(model)', kind='element', rate=0.3, active_in_train=True, active_in_eval=True)]
+        >>> [finding.code for finding in report.findings]
+        ['random-in-eval']
+    """
+    example = Example(model, inputs, kwargs)
+    modes = {path: module.training for path, module in example.modules.items()}
+    grad_enabled = torch.is_grad_enabled()
+    with example.preserved(), example.own_random_numbers():
+        example.model.eval()
+        first, second = trace(example), trace(example)
+        example.train_without_statistics()
+        evidence = Evidence(example, trace(example), first, second, modes, grad_enabled)
+        problems = list(dict.fromkeys(problem for rule in RULES for problem in rule(evidence)))
+    if _ranks_share_a_stream(model, example) and evidence.train.dropout():
+        cause = "Two ranks have the same random state, so they draw the same masks."
+        fix = "After building the model, call torch.manual_seed(seed + rank)."
+        problems.append((FAULT, Finding("same-masks-on-ranks", describe(""), cause, fix)))
+
+    sites = []
+    for key in evidence.train.events | first.events:
+        event = evidence.train.events.get(key) or first.events[key]
+        active = (key in t.events and t.events[key].active for t in (evidence.train, first))
+        sites.append(Site(describe(event.path), event.kind, event.rate, *active))
+    findings = [finding for fault, finding in problems if fault]
+    notes = [finding for fault, finding in problems if not fault]
+    return Report(sites, findings, notes, modes[""])
+
+
+def _ranks_share_a_stream(model: nn.Module, example: Example) -> bool:
+    if not isinstance(model, nn.parallel.DistributedDataParallel):
+        return False
+    # Masks come from the generator of the device that the model is on.
+    state = torch.cuda.get_rng_state(example.gpus[0]) if example.gpus else torch.get_rng_state()
+    states: list[Any] = [None] * distributed.get_world_size(model.process_group)
+    distributed.all_gather_object(states, state.numpy().tobytes(), group=model.process_group)
+    return len(set(states)) < len(states)

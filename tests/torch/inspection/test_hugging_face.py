@@ -1,0 +1,74 @@
+"""Models that we did not write, in tiny configurations."""
+
+import pytest
+import torch
+import transformers
+
+from dropout_ref.torch import audit, mc_predict, set_drop_rate
+
+INPUTS = {
+    "input_ids": torch.arange(12).reshape(2, 6),
+    "attention_mask": torch.tensor([[1] * 6, [1] * 4 + [0] * 2]),
+}
+
+
+def distilbert(**options):
+    sizes = {"vocab_size": 20, "dim": 8, "n_layers": 2, "n_heads": 2, "hidden_dim": 16}
+    config = transformers.DistilBertConfig(dropout=0.1, attention_dropout=0.3, **sizes, **options)
+    # Embedding, attention and feed-forward in each layer, and the classifier.
+    return transformers.DistilBertForSequenceClassification(config), [0.1, *[0.3, 0.1] * 2, 0.2]
+
+
+def gpt2(**options):
+    sizes = {"vocab_size": 20, "n_embd": 8, "n_layer": 2, "n_head": 2}
+    rates = {"embd_pdrop": 0.1, "attn_pdrop": 0.3, "resid_pdrop": 0.2}
+    config = transformers.GPT2Config(bos_token_id=0, eos_token_id=0, **sizes, **rates, **options)
+    return transformers.GPT2LMHeadModel(config), [0.1, *[0.3, 0.2, 0.2] * 2]
+
+
+@pytest.fixture(params=[distilbert, gpt2])
+def make(request):
+    return request.param
+
+
+@pytest.fixture(params=["sdpa", "eager"])
+def case(request, make):
+    model, rates = make(attn_implementation=request.param)
+    return model.eval(), rates
+
+
+def test_audit_finds_every_site_and_no_fault(case):
+    model, rates = case
+    report = audit(model, **INPUTS)
+    assert [site.rate for site in report.sites] == rates
+    assert {site[3:] for site in report.sites} == {(True, False)}
+    assert (report.findings, report.notes) == ([], [])
+
+
+def test_samples_are_those_of_training_mode(case):
+    model, _ = case
+    torch.manual_seed(1)
+    prediction = mc_predict(model, samples=3, **INPUTS)
+    torch.manual_seed(1)
+    with torch.no_grad():
+        expected = torch.stack([model.train()(**INPUTS).logits for _ in range(3)])
+    torch.testing.assert_close(prediction["logits"].samples, expected)
+    torch.testing.assert_close(prediction.mean.logits, expected.mean(dim=0))
+
+
+def test_tiled_samples_agree_with_looped_ones(case):
+    looped, tiled = (
+        mc_predict(case[0], samples=300, batch_axis=axis, select=lambda out: out.logits, **INPUTS)
+        for axis in (None, 0)
+    )
+    assert ((looped.mean - tiled.mean).abs() < 0.5 * looped.std).all()
+    assert tiled.std.mean().item() == pytest.approx(looped.std.mean().item(), rel=0.2)
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_set_drop_rate_reaches_everything(case):
+    model, _ = case
+    set_drop_rate(model, 0.25)
+    assert {site.rate for site in audit(model, **INPUTS).sites} == {0.25}
+    set_drop_rate(model, 0.0)
+    assert torch.equal(model.train()(**INPUTS).logits, model(**INPUTS).logits)

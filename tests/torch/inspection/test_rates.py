@@ -1,0 +1,76 @@
+import pytest
+import torch
+from torch import nn
+from torch.nn import functional as F
+
+from dropout_ref.torch import GaussianDropout, set_drop_rate
+from tests.torch.inspection.models import Custom, StochasticDepth, transformer
+from tests.torch.test_modules import LAYERS
+
+X = torch.ones(500, 3, 8)
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+
+
+class Stored(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.p = 0.3
+
+    def forward(self, x):
+        return F.dropout(x, self.p, self.training)
+
+
+class Literal(nn.Module):
+    def forward(self, x):
+        return F.dropout(x, 0.3, self.training)
+
+
+@pytest.mark.parametrize("checked", [True, False])
+def test_rate_zero_makes_two_training_passes_agree(checked):
+    rnn = Custom(lambda s, x: s.rnn(x)[0], rnn=nn.GRU(8, 8, 2, dropout=0.3))
+    model = nn.Sequential(transformer(batch_first=True), rnn, Stored(), StochasticDepth(0.2))
+    assert not torch.equal(model(X), model(X))
+    change = set_drop_rate(model, 0, *[X] * checked)
+    assert torch.equal(model(X), model(X))
+    assert (len(change.previous), change.unreached) == (11, {})
+    assert change.previous["1.rnn.dropout"] == 0.3
+
+
+def test_our_layers_are_reached():
+    model = nn.ModuleList(make() for make in LAYERS.values())
+    set_drop_rate(model, 0.15)
+    assert {layer.p for layer in model} == {0.15}
+
+
+def test_a_rate_can_be_raised_from_zero_and_a_keep_probability_is_converted():
+    keeper = Custom(lambda s, x: F.dropout(x, 1 - s.keep_prob, s.training), keep_prob=0.9)
+    for model in (nn.Dropout(0), StochasticDepth(0.0), keeper):
+        set_drop_rate(model, 0.2, X)
+        assert (model(X) == 0).float().mean().item() == pytest.approx(0.2, abs=0.06)
+
+
+def test_numbers_that_are_not_rates_are_left_alone():
+    model = Custom(lambda s, x: F.dropout(x, s.strength, s.training) * s.p, strength=0.3, p=0.5)
+    model.use_dropout = True
+    assert set_drop_rate(model, 0.1, X).previous == {"strength": 0.3}
+    assert (model.p, model.use_dropout) == (0.5, True)
+
+
+@pytest.mark.parametrize("inputs", [(), (X,)])
+def test_a_rate_written_into_the_code_is_reported(inputs):
+    with pytest.warns(UserWarning, match="did not reach 1: "):
+        change = set_drop_rate(nn.Sequential(nn.Dropout(), Literal()), 0.0, *inputs)
+    assert list(change.unreached) == ["1"]
+
+
+def test_a_single_recurrent_layer_is_reported():
+    with pytest.warns(UserWarning, match="only one"):
+        set_drop_rate(nn.LSTM(8, 4), 0.3)
+
+
+@pytest.mark.parametrize("rate", [1, 30])
+def test_a_refused_rate_changes_nothing(rate):
+    model = nn.Sequential(nn.Dropout(0.1), GaussianDropout(0.2))
+    with pytest.raises(ValueError, match=f"got {rate}"):
+        set_drop_rate(model, rate)
+    assert [layer.p for layer in model] == [0.1, 0.2]

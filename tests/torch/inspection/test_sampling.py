@@ -1,0 +1,183 @@
+import math
+
+import pytest
+import torch
+from scipy import stats
+from torch import nn
+from torch.nn import functional as F
+
+import dropout_ref as dr
+from dropout_ref.torch import DropConnectLinear, Dropout, DropPath, mc_predict
+from dropout_ref.torch.inspection import sampling
+from dropout_ref.torch.inspection.prediction import Prediction
+from tests.torch.inspection.models import Custom, StochasticDepth, mlp, transformer
+
+ONES = torch.ones(5, 8)
+
+# Each drops ones at rate 0.2, and in training mode some do more than that.
+PLACES = {
+    "layer": nn.Dropout(0.2),
+    "in place": nn.Dropout(0.2, inplace=True),
+    "ours": Dropout(0.2),
+    "function": Custom(lambda s, x: F.dropout(x, 0.2, s.training)),
+    "our function": Custom(lambda s, x: dr.dropout(x, 0.2, training=s.training)),
+    "behind an if": Custom(lambda s, x: F.dropout(x, 0.2) if s.training else x),
+    "rate from the mode": Custom(lambda s, x: F.dropout(x, 0.2 * s.training)),
+    "gated by its parent": Custom(
+        lambda s, x: s.drop(x) if s.training else x, drop=nn.Dropout(0.2)
+    ),
+    "by hand": StochasticDepth(0.2),
+    "beside other noise": Custom(
+        lambda s, x: F.dropout(x + s.training * torch.randn_like(x), 0.2, s.training)
+    ),
+    "beside one never on": Custom(
+        lambda s, x: F.dropout(F.dropout(x, 0.2, False), 0.2, s.training)
+    ),
+    "after a VAE's draw": nn.Sequential(
+        Custom(lambda s, x: x + x * torch.randn_like(x) if s.training else x), nn.Dropout(0.2)
+    ),
+    "one mask a batch": DropPath(0.2, per_example=False),
+    "mask on a weight": Custom(lambda s, x: x * F.dropout(torch.ones(8), 0.2, s.training)),
+}
+
+
+@pytest.mark.parametrize("name", PLACES)
+@pytest.mark.parametrize("batch_axis", [None, 0])
+def test_dropout_alone_is_on_wherever_it_lives(name, batch_axis):
+    samples = mc_predict(PLACES[name], ONES, samples=400, batch_axis=batch_axis).samples
+    assert samples.shape == (400, 5, 8)
+    assert samples.unique().tolist() == [0, 1.25]
+    dropped = samples[:, 0, 0] == 0
+    assert stats.binomtest(int(dropped.sum()), 400, 0.2).pvalue > 1e-4
+    assert ONES.eq(1).all()
+
+
+def test_samples_are_those_of_the_plain_loop(device):
+    model, x = transformer(batch_first=True).to(device), torch.randn(2, 5, 8, device=device)
+    torch.manual_seed(1)
+    with torch.no_grad():
+        expected = torch.stack([model(x) for _ in range(4)])
+    torch.manual_seed(1)
+    torch.testing.assert_close(mc_predict(model.eval(), x, samples=4).samples, expected)
+
+
+def test_batch_norm_uses_and_keeps_its_running_statistics():
+    model = nn.Sequential(nn.BatchNorm1d(1), nn.Dropout(0.5))
+    samples = mc_predict(model, torch.tensor([[9.0], [11.0]]), samples=20).samples
+    assert samples.unique().tolist() == pytest.approx([0, 18, 22], abs=1e-3)
+    assert model[0].running_mean.item() == 0
+
+
+def test_the_gap_to_weight_scaling_can_be_measured():
+    model = Custom(lambda s, x: (s.drop(x) @ torch.tensor([1.0, -1.0])).relu(), drop=nn.Dropout())
+    prediction = mc_predict(model, torch.ones(1, 2), samples=20_000, batch_axis=0)
+    assert prediction.evaluation.item() == 0
+    assert prediction.mean.item() == pytest.approx(0.5, abs=0.03)
+    assert prediction.std.item() == pytest.approx(math.sqrt(0.75), abs=0.03)
+
+
+def test_attention_weights_sum_to_one_only_on_average():
+    def attend(self, v):
+        return F.scaled_dot_product_attention(v, v, v, dropout_p=0.2 if self.training else 0)
+
+    prediction = mc_predict(Custom(attend), torch.ones(1, 1, 1), samples=5000, batch_axis=0)
+    assert prediction.samples.unique().tolist() == [0, 1.25]
+    assert prediction.mean.item() == pytest.approx(1, abs=0.03)
+
+
+@pytest.mark.parametrize("batch_first", [True, False])
+def test_tiling_finds_each_outputs_own_batch_axis(monkeypatch, batch_first):
+    monkeypatch.setattr(sampling, "_TILE_ELEMENTS", 7000)  # several tiles, and a short last one
+    model, x = nn.LSTM(8, 4, 2, dropout=0.4, batch_first=batch_first), 3 * torch.randn(3, 3, 8)
+    looped = mc_predict(model, x, samples=1000)
+    tiled = mc_predict(model, x, samples=1000, batch_axis=0 if batch_first else 1)
+    assert tiled[1][0].samples.shape == (1000, 2, 3, 4)
+    torch.testing.assert_close(
+        (tiled.mean, tiled.std), (looped.mean, looped.std), atol=0.03, rtol=0
+    )
+
+
+def test_tiling_runs_few_passes_on_bounded_batches():
+    model, sizes = mlp(DropConnectLinear(8, 8, 0.3), nn.Linear(8, 4096), nn.Linear(4096, 8)), []
+    model.register_forward_pre_hook(lambda _, args: sizes.append(len(args[0])))
+    mc_predict(model, ONES, samples=500, batch_axis=0)
+    assert len(sizes) < 20
+    assert 100 < max(sizes) <= 2**20 / 4096
+
+
+@pytest.mark.parametrize("model", [nn.LSTM(8, 4, 2, dropout=0.3), transformer()])
+def test_naming_the_time_axis_is_caught(model):
+    x = torch.randn(5, 2, 8)
+    causal = {} if isinstance(model, nn.LSTM) else {"mask": torch.ones(5, 5).triu(1).bool()}
+    with pytest.raises(ValueError, match="batch_axis=0"):
+        mc_predict(model, x, batch_axis=0, **causal)
+
+
+def test_dict_outputs_keywords_and_select():
+    def function(self, x, *, shift):
+        return {"y": self.drop(x) + shift, "best": self.drop(x).argmax(1), "name": "text"}
+
+    model = Custom(function, drop=nn.Dropout(0.3))
+    prediction = mc_predict(model, ONES, shift=10, samples=7)
+    assert prediction.samples["y"].min() == 10
+    assert prediction.mean["best"].shape == (5,)
+    assert prediction.samples["name"] is None
+    assert not prediction["y"].samples.requires_grad
+    with pytest.raises(TypeError, match=r"prediction\['y'\]"):
+        prediction.classification()
+    assert mc_predict(model, ONES, shift=0, select=lambda out: out["y"][:, 0]).mean.shape == (5,)
+
+
+with pytest.warns(UserWarning, match="num_layers"):
+    ONE_LAYER = nn.LSTM(8, 4, dropout=0.9)
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        (mlp(), "has no dropout"),
+        (mlp(nn.RReLU()), "has no dropout"),
+        (mlp(nn.Dropout(0)), "every drop rate is 0"),
+        (ONE_LAYER, "never acts"),
+        (mlp(nn.Dropout(1)), "identical"),
+        (Custom(lambda s, x: x + 0 * s.drop(x), drop=nn.Dropout()), "does not reach this output"),
+        (
+            Custom(lambda s, x: F.dropout(x + torch.randn(8)) if s.training else x),
+            "cannot be switched on alone",
+        ),
+        (Custom(lambda s, x: s.drop(x).nonzero(), drop=nn.Dropout()), "shape changes"),
+    ],
+)
+def test_useless_samples_are_an_error_that_says_why(model, message):
+    with pytest.raises(ValueError, match=message):
+        mc_predict(model, ONES)
+
+
+def test_too_many_samples_are_refused_at_once():
+    with pytest.raises(ValueError, match=r"149\.0 GiB.*select"):
+        mc_predict(nn.Dropout(), ONES, samples=10**9)
+
+
+@pytest.mark.parametrize("form", [lambda z: z, lambda z: z.softmax(2), lambda z: z.log_softmax(2)])
+def test_class_uncertainty_matches_scipy_in_any_form(form):
+    logits = 3 * torch.randn(30, 5, 4, 2, dtype=torch.float64)
+    each = logits.softmax(2).numpy()
+    entropy = stats.entropy(each.mean(axis=0), axis=1)
+    expected = each.mean(axis=0), entropy, entropy - stats.entropy(each, axis=2).mean(axis=0)
+    found = Prediction(form(logits), None).classification(axis=1)
+    torch.testing.assert_close(tuple(found), tuple(map(torch.tensor, expected)))
+
+
+def test_a_single_output_is_two_classes():
+    logits = 3 * torch.randn(30, 5, 1)
+    expected = Prediction(F.pad(logits, (1, 0)), None).classification()
+    torch.testing.assert_close(Prediction(logits, None).classification(), expected)
+    probabilities = Prediction(logits.sigmoid(), None)
+    torch.testing.assert_close(probabilities.classification(logits=False), expected)
+    with pytest.raises(ValueError, match="logits=True or False"):
+        probabilities.classification()
+
+
+def test_a_squeezed_single_output_is_not_taken_for_classes():
+    with pytest.raises(ValueError, match="one axis"):
+        Prediction(3 * torch.randn(30, 5), None).classification()
