@@ -3,10 +3,14 @@
 torch is imported only once a tensor has been seen, so NumPy users never pay for it.
 """
 
+import math
 import sys
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
+
+from dropout_ref import fast
 
 Array: TypeAlias = Any
 """A NumPy array or a torch tensor."""
@@ -91,17 +95,27 @@ def _generator(like: Array, rng: Any) -> Any:
             f"rng must be a NumPy Generator, got {rng!r}. Make one with "
             "np.random.default_rng(seed) and reuse it: a seed would repeat one mask for ever."
         )
-    return np.random.default_rng(rng)
+    return rng or np.random.default_rng()
 
 
-def bernoulli(shape: list[int], drop_rate: float, like: Array, rng: Any) -> Array:
+def bernoulli(shape: Sequence[int], drop_rate: float, like: Array, rng: Any) -> Array:
     """Draw booleans that are False with probability `drop_rate`, beside `like`."""
-    rng, lib = _generator(like, rng), library(like)
+    rng, size = _generator(like, rng), math.prod(shape)
     fine = min(drop_rate, 1 - drop_rate) < _FINEST_FLOAT32_PROBABILITY
-    dtype = lib.float64 if fine else lib.float32
-    if is_tensor(like):
-        return lib.rand(shape, dtype=dtype, device=like.device) >= drop_rate
-    return np.asarray(rng.random(shape, dtype=dtype) >= drop_rate)
+    if rng is None:
+        import torch
+
+        if not fast.suits(like, size):
+            dtype = torch.float64 if fine else torch.float32
+            return torch.rand(shape, dtype=dtype, device=like.device) >= drop_rate
+        # Seeded from torch's generator, so that manual_seed and checkpointing still work.
+        rng = np.random.Generator(
+            np.random.SFC64(torch.randint(2**62, (2,), device="cpu").tolist())
+        )
+        return torch.from_numpy(fast.draw(size, drop_rate, rng).reshape(shape))
+    if size >= fast.LARGE:
+        return fast.draw(size, drop_rate, rng).reshape(shape)
+    return np.asarray(rng.random(shape, dtype=np.float64 if fine else np.float32) >= drop_rate)
 
 
 def normal(like: Array, rng: Any) -> Array:
@@ -123,37 +137,25 @@ def as_numbers(mask: Array, like: Array) -> Array:
     return mask.to(dtype) if is_tensor(like) else mask.astype(dtype)
 
 
-def select(mask: Array, x: Array) -> Array:
-    """`x` where the mask is True and exactly 0 elsewhere, in the memory layout of `x`."""
-    if is_tensor(x):
-        import torch
+def apply_mask(x: Array, mask: Array, gain: Array, shift: Array | None) -> Array:
+    """`where(mask, x, 0) * gain + shift`, in the dtype and memory layout of `x`.
 
+    The gain is never rounded to half precision.
+    """
+    if not is_tensor(x):
+        y = fast.select(mask, x)
+        np.multiply(y, gain, out=y, dtype=working_dtype(x))
+        return y if shift is None else np.add(y, shift, out=y)
+    import torch
+
+    if isinstance(gain, torch.Tensor):
+        y = apply_mask(x, mask, 1.0, None) * gain
+    elif fast.suits(x, x.numel()):
+        y = fast.mask_and_scale(apply_mask)(x, mask, gain)
+    else:
         if not (x.is_contiguous() and mask.is_contiguous()):
             # torch.where copies the layout of its first argument.
             mask = torch.ones_like(x, dtype=torch.bool) & mask
-        return torch.where(mask, x, 0)
-    # Multiplying the bit patterns by 0 or 1 clears infinities and NaNs too, and has none of
-    # the mispredicted branches that make np.where slow on a random mask.
-    out, bits = np.empty_like(x), f"i{x.itemsize}"
-    np.multiply(x.view(bits), mask, out=out.view(bits))
-    return out
-
-
-def affine(x: Array, gain: Array, shift: Array | None) -> Array:
-    """`x * gain + shift`, reusing `x` and never rounding the gain to half precision."""
-    if not is_tensor(x):
-        np.multiply(x, gain, out=x, dtype=working_dtype(x))
-        return x if shift is None else np.add(x, shift, out=x)
-    # vmap cannot write random numbers that differ along its axis into a tensor that does not.
-    y = x * gain if is_tensor(gain) else x.mul_(gain)
-    return (y if shift is None else y + shift).to(x.dtype)
-
-
-def add_product(total: Array, a: Array, b: Array) -> None:
-    """`total += a * b`, which torch can do without a temporary as large as the weights."""
-    if not is_tensor(total):
-        total += a * b
-    elif is_tensor(a):
-        total.addcmul_(a, b)
-    else:
-        total.add_(b, alpha=a)
+        y = torch.where(mask, x, 0.0).mul_(gain)
+    y = y if shift is None else y + shift
+    return y if y.dtype == x.dtype else y.to(x.dtype)

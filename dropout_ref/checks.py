@@ -75,6 +75,8 @@ def per_layer(name: str, value: Any, layers: int, noun: str = "layer") -> list[A
 
 def axes(name: str, value: int | Iterable[int], ndim: int) -> list[int]:
     """Return the axes as non-negative numbers below `ndim`."""
+    if isinstance(value, tuple) and not value:
+        return []
     given = list(value) if isinstance(value, Iterable) else [value]
     for axis in given:
         if isinstance(axis, bool) or not isinstance(axis, (int, Integral)):

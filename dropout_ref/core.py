@@ -3,7 +3,7 @@
 The drop rate p is the chance to drop, and q = 1 - p the chance to keep. Masks are True where kept.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -27,8 +27,7 @@ def forward(x: Array, mask: Array, gain: Array, shift: Array | None = None) -> A
         array([1.5, 3. , 0. ])
     """
     x = backend.as_floats("x", x)
-    kept = backend.select(backend.as_mask(mask, x), x)
-    return backend.affine(kept, gain, shift)
+    return backend.apply_mask(x, backend.as_mask(mask, x), gain, shift)
 
 
 def backward(grad_output: Array, mask: Array, gain: Array) -> Array:
@@ -84,9 +83,12 @@ def draw_mask(
     """
     drop_rate = checks.probability("drop_rate", drop_rate)
     x = backend.as_floats("x", x)
+    return backend.bernoulli(_mask_shape(x, shared_axes), drop_rate, x, rng)
+
+
+def _mask_shape(x: Array, shared_axes: int | Iterable[int]) -> Sequence[int]:
     shared = checks.axes("shared_axes", shared_axes, x.ndim)
-    shape = [1 if axis in shared else length for axis, length in enumerate(x.shape)]
-    return backend.bernoulli(shape, drop_rate, x, rng)
+    return [1 if axis in shared else n for axis, n in enumerate(x.shape)] if shared else x.shape
 
 
 @observable
@@ -130,16 +132,17 @@ def dropout(
     """
     factor = gain(drop_rate, training=training, scaling=scaling)
     x = backend.as_floats("x", x)
-    shared = checks.axes("shared_axes", shared_axes, x.ndim)
-    if mask is not None and shared:
+    shape = _mask_shape(x, shared_axes)
+    if mask is not None and tuple(shape) != tuple(x.shape):
         raise ValueError("Pass mask or shared_axes, not both. A mask is shared along axes of 1.")
     if not training or (mask is None and drop_rate == 0):
         if factor == 0:  # classic scaling at rate 1, where 0 * inf must not give NaN
             return forward(x, False, factor)
         return x if factor == 1 else forward(x, True, factor)
-    if mask is None:
-        mask = draw_mask(x, drop_rate, rng=rng, shared_axes=shared)
-    return forward(x, mask, factor)
+    if mask is not None:
+        return forward(x, mask, factor)
+    # forward(x, draw_mask(...), factor), without checking everything twice.
+    return backend.apply_mask(x, backend.bernoulli(shape, float(drop_rate), x, rng), factor, None)
 
 
 def drop_rate_from_keep(keep_probability: float) -> float:

@@ -1,22 +1,17 @@
-"""Update rules, written once for the NumPy network and for the stacked torch trainer."""
+"""Update rules for the NumPy network."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any, Protocol, TypeAlias
+from typing import Any, TypeAlias
 
-from dropout_ref import backend, checks
+import numpy as np
+
+from dropout_ref import checks
 from dropout_ref.backend import Array
-from dropout_ref.mlp import Gradients
+from dropout_ref.mlp import MLP, Gradients
 
 PerLayer: TypeAlias = float | Sequence[Any]
-
-
-class Network(Protocol):
-    """Anything with weights of shape (..., inputs, outputs) and biases."""
-
-    weights: list[Array]
-    biases: list[Array]
 
 
 def limit_norm(weights: Array, max_norm: Array, axis: int | tuple[int, ...] = -2) -> None:
@@ -45,7 +40,7 @@ class Optimizer(ABC):
     bias_learning_rate: PerLayer | None = None
     weight_decay: PerLayer | None = None
     max_norm: PerLayer | None = None
-    _network: Network | None = field(default=None, init=False, repr=False)
+    _network: MLP | None = field(default=None, init=False, repr=False)
     _memory: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
     _steps: int = field(default=0, init=False, repr=False)
 
@@ -53,12 +48,10 @@ class Optimizer(ABC):
         for name in ("learning_rate", "bias_learning_rate", "weight_decay", "max_norm"):
             setting = getattr(self, name)
             for value in setting if checks.is_sequence(setting) else [setting]:
-                unset = value is None and name != "learning_rate"
-                # Tensors come from the stacked trainer, which has checked each member's value.
-                if not (unset or backend.is_tensor(value)):
+                if value is not None or name == "learning_rate":
                     checks.positive(name, value, or_zero=name != "max_norm")
 
-    def step(self, network: Network, gradients: Gradients, decay: float = 1.0) -> None:
+    def step(self, network: MLP, gradients: Gradients, decay: float = 1.0) -> None:
         """Update the network in place, with every learning rate multiplied by `decay`."""
         if self._network not in (None, network):
             raise ValueError("This optimiser holds another network's momentum. Make a new one.")
@@ -78,16 +71,17 @@ class Optimizer(ABC):
             if max_norms[layer] is not None:
                 limit_norm(weight, max_norms[layer])
 
-    def _running(self, key: Any, like: Array) -> Array:
+    def _running(self, key: Any, like: np.ndarray) -> np.ndarray:
         if key not in self._memory:
-            self._memory[key] = backend.library(like).zeros_like(like)
+            self._memory[key] = np.zeros_like(like)
         return self._memory[key]
 
     @abstractmethod
-    def _move(self, key: Any, parameter: Array, gradient: Array, rate: Array) -> None: ...
+    def _move(self, key: Any, parameter: np.ndarray, gradient: np.ndarray, rate: float) -> None: ...
 
 
-def _check_forgetting(name: str, value: float) -> None:
+def check_forgetting(name: str, value: float) -> None:
+    """Refuse a momentum that would never forget."""
     if checks.probability(name, value) == 1:
         raise ValueError(f"{name} must be below 1, got {value!r}. A usual value is 0.9.")
 
@@ -110,13 +104,13 @@ class SGD(Optimizer):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _check_forgetting("momentum", self.momentum)
+        check_forgetting("momentum", self.momentum)
 
-    def _move(self, key: Any, parameter: Array, gradient: Array, rate: Array) -> None:
+    def _move(self, key: Any, parameter: np.ndarray, gradient: np.ndarray, rate: float) -> None:
         velocity = self._running(key, parameter)
         velocity *= self.momentum
         velocity += gradient
-        backend.add_product(parameter, -rate, velocity)
+        parameter -= rate * velocity
 
 
 @dataclass(eq=False)
@@ -143,20 +137,12 @@ class Adam(Optimizer):
         super().__post_init__()
         checks.positive("epsilon", self.epsilon)
         for beta in self.betas:
-            _check_forgetting("Each of betas", beta)
+            check_forgetting("Each of betas", beta)
 
-    def _move(self, key: Any, parameter: Array, gradient: Array, rate: Array) -> None:
+    def _move(self, key: Any, parameter: np.ndarray, gradient: np.ndarray, rate: float) -> None:
         beta1, beta2 = self.betas
-        # Reusing one scratch array avoids the page faults of large temporaries.
-        mean, square, scratch = (self._running((key, part), parameter) for part in range(3))
-        library = backend.library(parameter)
-        mean *= beta1
-        backend.add_product(mean, 1 - beta1, gradient)
-        square *= beta2
-        backend.add_product(square, 1 - beta2, library.square(gradient, out=scratch))
-        # The corrections are folded into scalars, which saves two passes over the parameters.
-        correction = (1 - beta2**self._steps) ** 0.5
-        library.sqrt(square, out=scratch)
-        scratch += self.epsilon * correction
-        library.divide(mean, scratch, out=scratch)
-        backend.add_product(parameter, -rate * correction / (1 - beta1**self._steps), scratch)
+        mean, square = (self._running((key, power), parameter) for power in (1, 2))
+        mean += (1 - beta1) * (gradient - mean)
+        square += (1 - beta2) * (gradient * gradient - square)
+        root = np.sqrt(square / (1 - beta2**self._steps)) + self.epsilon
+        parameter -= rate / (1 - beta1**self._steps) * mean / root

@@ -12,9 +12,9 @@ from torch.nn import functional
 from dropout_ref import checks, core, inputs, training
 from dropout_ref.backend import as_mask, to_numpy
 from dropout_ref.inputs import Task
-from dropout_ref.mlp import MLP, Gradients, Masks, Score, layer_drop_rates, layer_masks, layer_sizes
-from dropout_ref.optimizers import SGD, Adam
+from dropout_ref.mlp import MLP, Masks, Score, layer_drop_rates, layer_masks, layer_sizes
 from dropout_ref.torch.members import Member
+from dropout_ref.torch.updates import Updater
 
 # Activations per layer in one chunk of an evaluation.
 _CHUNK_ELEMENTS = 2**21
@@ -74,7 +74,6 @@ class Stack:
         device: str | torch.device = "cpu",
         dtype: torch.dtype = torch.float32,
     ) -> None:
-        checks.one_of("optimizer", optimizer, ("adam", "sgd"))
         if dtype not in (torch.float32, torch.float64):
             raise TypeError(f"dtype must be torch.float32 or torch.float64, got {dtype!r}.")
         if not checks.is_sequence(members) or {type(m) for m in members} != {Member}:
@@ -106,21 +105,7 @@ class Stack:
             self.weights.append(self._parameter([net.weights[layer] for net in starts]))
             self.biases.append(self._parameter([net.biases[layer][None] for net in starts]))
 
-        def setting(name: str, default: float) -> list[Tensor] | None:
-            values = [getattr(m, name) or default for m in members]
-            idle = name != "learning_rate" and set(values) == {default}
-            return None if idle else [self._per_member(values)] * len(by_layer)
-
-        shared: dict[str, Any] = {
-            "learning_rate": setting("learning_rate", 0.003 if optimizer == "adam" else 0.05),
-            "weight_decay": setting("weight_decay", 0.0),
-            "max_norm": setting("max_norm", math.inf),
-        }
-        self._optimizer = (
-            Adam(betas=(momentum, 0.999), **shared)
-            if optimizer == "adam"
-            else SGD(momentum=momentum, **shared)
-        )
+        self._updater = Updater(self.weights, self.biases, self.members, optimizer, momentum)
         self._loss_limit: Tensor | None = None
         self._diverged = torch.zeros(len(members), dtype=torch.bool, device=self.device)
 
@@ -200,10 +185,9 @@ class Stack:
                 f"step needs one loss per member, shape ({len(self.members)},), got "
                 f"{tuple(losses.shape)}. Do not average over members."
             )
-        layers = len(self.weights)
         gradients = torch.autograd.grad(losses.sum(), self.weights + self.biases)
         with torch.no_grad():
-            self._optimizer.step(self, Gradients(gradients[:layers], gradients[layers:]), decay)
+            self._updater.step(gradients, decay)
             if self._loss_limit is None:
                 self._loss_limit = training.divergence_limit(losses)
             self._diverged |= ~(losses < self._loss_limit)

@@ -1,0 +1,97 @@
+"""Faster ways to draw and apply a large mask on the CPU. They change no result's distribution."""
+
+import functools
+import math
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from dropout_ref import observer
+
+# Below this many elements, setting up costs more than it saves.
+LARGE = 2**14
+
+
+def draw(size: int, drop_rate: float, rng: np.random.Generator) -> np.ndarray:
+    """A flat mask from one random byte per element, where a float would take four.
+
+    A byte can only give the rarer outcome a chance of t/256. The small remainder r is made up by
+    throwing a Poisson number of darts at the mask, with mean -size * ln(1 - r): that hits each
+    element independently with probability r. So the rate is exact, however tiny.
+    """
+    dropping_is_rare = drop_rate <= 0.5
+    rare = drop_rate if dropping_is_rare else 1 - drop_rate
+    t = int(rare * 256)
+    words = rng.integers(0, 2**64, -(-size // 8), dtype=np.uint64)
+    values = words.view(np.uint8)[:size]
+    mask = (np.greater_equal if dropping_is_rare else np.less)(values, t, out=values.view(bool))
+    remainder = (rare * 256 - t) / (256 - t)
+    mask[
+        rng.integers(size, size=rng.poisson(-size * math.log1p(-remainder)))
+    ] = not dropping_is_rare
+    return mask
+
+
+def select(mask: np.ndarray, x: np.ndarray) -> np.ndarray:
+    """`np.where(mask, x, 0)` without the branches, which a random mask makes unpredictable.
+
+    Multiplying the bit patterns by 0 or 1 clears infinities and NaNs too.
+    """
+    out, bits = np.empty_like(x), f"i{x.itemsize}"
+    np.multiply(x.view(bits), mask, out=out.view(bits))
+    return out
+
+
+def suits(x: Any, size: int) -> bool:
+    """Whether `x` is an ordinary CPU tensor in eager code, with `size` elements to work on.
+
+    Whatever records or transforms torch operations must get the plain ones.
+    """
+    torch = sys.modules["torch"]
+    return (
+        not torch.compiler.is_compiling()
+        and type(x) in (torch.Tensor, torch.nn.Parameter)
+        and not torch.jit.is_tracing()
+        and size >= LARGE
+        and x.is_cpu
+        and observer.current.observer is None
+        and not torch._C._are_functorch_transforms_active()
+        and not torch._C._functorch.is_legacy_batchedtensor(x)
+        and torch._C._get_dispatch_mode(torch._C._TorchDispatchModeKey.PROXY) is None
+    )
+
+
+@functools.cache
+def mask_and_scale(apply_mask: Callable[..., Any]) -> Callable[..., Any]:
+    """`select` and a gain for tensors, saving one byte per mask entry for the backward pass.
+
+    Derivatives go back through `apply_mask`, which decides afresh whether this path suits them.
+    """
+    import torch
+
+    integers = {2: torch.int16, 4: torch.int32, 8: torch.int64}
+
+    class MaskAndScale(torch.autograd.Function):
+        @staticmethod
+        def forward(ctx: Any, x: torch.Tensor, mask: torch.Tensor, gain: float) -> torch.Tensor:
+            ctx.save_for_backward(mask)
+            ctx.save_for_forward(mask)
+            ctx.gain = gain
+            out, bits = torch.empty_like(x), integers[x.itemsize]
+            if mask.numel() < x.numel():
+                torch.mul(x.view(bits), mask.to(bits), out=out.view(bits))
+            else:  # converting the mask into the output spares a temporary
+                out.view(bits).copy_(mask.view(torch.uint8)).mul_(x.view(bits))
+            return out if gain == 1 else out.mul_(gain)
+
+        @staticmethod
+        def backward(ctx: Any, grad: torch.Tensor) -> tuple[torch.Tensor, None, None]:
+            return apply_mask(grad, ctx.saved_tensors[0], ctx.gain, None), None, None
+
+        @staticmethod
+        def jvp(ctx: Any, tangent: torch.Tensor, *_: Any) -> torch.Tensor:
+            return apply_mask(tangent, ctx.saved_tensors[0], ctx.gain, None)
+
+    return MaskAndScale.apply
