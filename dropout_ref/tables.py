@@ -1,6 +1,5 @@
 """Read a labelled data set as people hold it, and work out what is to be predicted."""
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -48,6 +47,8 @@ def read(x: Any, y: Any, task: Task | None, validation: Any) -> Table:
         raise ValueError("y and the validation y differ in their columns. Encode them alike.")
     task = task or ("classification" if _is_categorical(y) else None)
     targets, classes = _encode(np.concatenate(parts), task)
+    if classes is not None and parts[0].shape[1] > 1 and hasattr(y, "columns"):
+        classes = [y.columns[column] for column in classes]
     held_out = np.arange(len(targets)) >= len(features)
     if classes is not None and not np.isin(targets[held_out], targets[~held_out]).any():
         raise ValueError(f"y and the validation y share no label of {classes}. Name them alike.")
@@ -79,11 +80,7 @@ def _encode(y: Any, task: Task | None) -> tuple[np.ndarray, list[Any] | None]:
         )
 
     values = values.ravel()
-    if values.dtype.kind not in "biuf":
-        for row, value in enumerate(values.tolist()):
-            if is_missing(value):
-                raise ValueError(f"y has {value!r} in row {row}. Remove rows without a label.")
-    if values.dtype.kind not in "biuf" and any(math.isnan(as_float(v)) for v in values):
+    if values.dtype.kind not in "biuf" and not _text_is_numbers(values, task):
         values = np.char.strip(values.astype(str))
     else:
         numbers = matrix("y", values, np.float64)
@@ -98,6 +95,24 @@ def _encode(y: Any, task: Task | None) -> tuple[np.ndarray, list[Any] | None]:
                 )
         values = values if values.dtype.kind in "biu" else numbers.ravel()
     return _number_classes(values)
+
+
+def _text_is_numbers(values: np.ndarray, task: Task | None) -> bool:
+    """Whether cells that are not typed as numbers should be read as numbers."""
+    cells = values.tolist()
+    numbers = np.array([as_float(cell) for cell in cells])
+    words = np.isnan(numbers)
+    for row in np.flatnonzero(words):
+        if is_missing(cells[row]):
+            raise ValueError(f"y has {cells[row]!r} in row {row}. Remove rows without a label.")
+    distinct = len(np.unique(numbers[~words]))
+    if task is None and words.any() and distinct > MOST_GUESSED_CLASSES:
+        raise ValueError(
+            f"y is mostly numbers but has {cells[words.argmax()]!r} in row {words.argmax()}. "
+            "Remove such rows, or pass task='classification'."
+        )
+    codes = isinstance(cells[0], str) and (numbers % 1).any() and distinct <= MOST_GUESSED_CLASSES
+    return not (words.any() or codes)
 
 
 def _number_classes(values: np.ndarray) -> tuple[np.ndarray, list[Any]]:

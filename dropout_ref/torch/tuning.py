@@ -74,7 +74,7 @@ def sweep(
             and in proportion from each class. Or your own `(x, y)`, which you need if rows are
             grouped or ordered in time.
         folds: Use k-fold cross-validation instead. A seed's score is its mean over the folds.
-        task: By default, text and up to 20 different whole numbers are classes, and fractions
+        task: By default, words and up to 20 different whole numbers are classes, and fractions
             mean regression. Other targets need it stated.
         metric: Which score names the best rate. See [`Score`][dropout_ref.mlp.Score].
         hidden: The width of each hidden layer.

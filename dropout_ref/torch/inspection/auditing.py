@@ -1,14 +1,15 @@
 """Find the dropout in any model, and the faults in how it is used."""
 
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import distributed, nn
 
+from dropout_ref.torch.inspection.flow import Flow
 from dropout_ref.torch.inspection.report import Finding, Report, Site
 from dropout_ref.torch.inspection.rules import FAULT, RULES, Evidence
 from dropout_ref.torch.inspection.state import Example, describe
-from dropout_ref.torch.inspection.tracing import trace
+from dropout_ref.torch.inspection.tracing import trace_training
 
 
 def audit(model: nn.Module, /, *inputs: Any, **kwargs: Any) -> Report:
@@ -36,19 +37,20 @@ def audit(model: nn.Module, /, *inputs: Any, **kwargs: Any) -> Report:
     grad_enabled = torch.is_grad_enabled()
     with example.preserved(), example.own_random_numbers():
         example.model.eval()
-        first, second = trace(example), trace(example)
-        example.train_without_statistics()
-        evidence = Evidence(example, trace(example), first, second, modes, grad_enabled)
+        again = Flow(example).run()
+        in_eval, in_train = cast(list[Flow], trace_training(example, Flow))
+        evidence = Evidence(example, in_train, in_eval, again, modes, grad_enabled)
         problems = list(dict.fromkeys(problem for rule in RULES for problem in rule(evidence)))
-    if _ranks_share_a_stream(model, example) and evidence.train.dropout():
+    if _ranks_share_a_stream(model, example) and in_train.trace.dropout():
         cause = "Two ranks have the same random state, so they draw the same masks."
         fix = "After building the model, call torch.manual_seed(seed + rank)."
         problems.append((FAULT, Finding("same-masks-on-ranks", describe(""), cause, fix)))
 
     sites = []
-    for key in evidence.train.events | first.events:
-        event = evidence.train.events.get(key) or first.events[key]
-        active = (key in t.events and t.events[key].active for t in (evidence.train, first))
+    traces = in_train.trace.events, in_eval.trace.events
+    for key in traces[0] | traces[1]:
+        event = traces[0].get(key) or traces[1][key]
+        active = (key in events and events[key].active > 0 for events in traces)
         sites.append(Site(describe(event.path), event.kind, event.rate, *active))
     findings = [finding for fault, finding in problems if fault]
     notes = [finding for fault, finding in problems if not fault]

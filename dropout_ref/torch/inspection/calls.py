@@ -1,15 +1,18 @@
 """Recognise calls to the functions that apply dropout: torch's and ours."""
 
 import inspect
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import torch
 from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
 from dropout_ref import observer
+
+Overrides: TypeAlias = dict[tuple[str, float | None], bool]
+"""By (kind, rate): whether to make such calls in training mode, whatever they ask for."""
 
 
 class _Form(NamedTuple):
@@ -25,6 +28,7 @@ def _functional(kind: str, default_flag: bool = True) -> _Form:
     return _Form(kind, (1, "p"), (2, "training"), default_flag)
 
 
+_ATTENTION_RATE = 4, "dropout_p"  # fused attention has no flag, only this
 _FORMS: dict[Any, _Form] = {
     functional.dropout: _functional("element"),
     functional.dropout1d: _functional("channel"),
@@ -32,7 +36,7 @@ _FORMS: dict[Any, _Form] = {
     functional.dropout3d: _functional("channel"),
     functional.alpha_dropout: _functional("alpha", default_flag=False),
     functional.feature_alpha_dropout: _functional("alpha", default_flag=False),
-    functional.scaled_dot_product_attention: _Form("attention", (4, "dropout_p"), None),
+    functional.scaled_dot_product_attention: _Form("attention", _ATTENTION_RATE, None),
     functional.multi_head_attention_forward: _Form(
         "attention", (10, "dropout_p"), (13, "training")
     ),
@@ -90,15 +94,11 @@ def read_our_call(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) 
 
 
 class Interceptor(TorchFunctionMode):
-    """Sees every torch call and every call of ours, and can switch dropout on in them.
+    """Sees every torch call and every call of ours, and can switch their dropout on or off."""
 
-    Args:
-        forced: The (kind, rate) of the calls to make in training mode, whatever they ask for.
-    """
-
-    def __init__(self, forced: Collection[tuple[str, float]] = ()) -> None:
+    def __init__(self, overrides: Overrides | None = None) -> None:
         super().__init__()
-        self.forced = forced
+        self.overrides = overrides or {}
         self.inside_ours = False
 
     def __enter__(self) -> "Interceptor":
@@ -122,12 +122,13 @@ class Interceptor(TorchFunctionMode):
             self.inside_ours = False
 
     def _call(self, function: Any, args: Any, kwargs: Any, request: Request | None) -> Any:
-        if request and request.flag and (request.kind, request.rate) in self.forced:
-            request.training, (position, keyword) = True, request.flag
+        if request and (on := self.overrides.get((request.kind, request.rate))) is not None:
+            request.training, (position, keyword) = on, request.flag or _ATTENTION_RATE
+            value = on if request.flag else on * request.rate
             if position < len(args):
-                args = (*args[:position], True, *args[position + 1 :])
+                args = (*args[:position], value, *args[position + 1 :])
             else:
-                kwargs = {**kwargs, keyword: True}
+                kwargs = {**kwargs, keyword: value}
         return self.handle(function, args, kwargs, request)
 
     def handle(

@@ -1,5 +1,6 @@
 """Find the attributes in which modules store their rates, and set them."""
 
+import inspect
 import math
 import re
 import warnings
@@ -10,33 +11,54 @@ from torch import nn
 
 from dropout_ref import checks
 from dropout_ref.torch.inspection.state import Example, describe, is_stock
-from dropout_ref.torch.inspection.tracing import HAND_WRITTEN, OTHER, Event, trace
+from dropout_ref.torch.inspection.tracing import HAND_WRITTEN, OTHER, Event, trace_training
 
-_RATE_NAME = re.compile(r"dropout|pdrop|p_drop|keep_prob|(^|_)drop(_?(p|prob|rate|ratio|path).*)?$")
+_RATE_NAME = re.compile(
+    r"(?!(use|is|has|do|n|num)_)(.*(dropout|pdrop)|(.*_)?drop(_?path)?|keep(?=_prob))"
+    r"(\d|[a-z]|_?(prob|probability|rate|ratio)|_(p|in|input|out|output|hidden|attn|emb))?"
+)
 _PLAIN_NAMES = ("p", "prob", "rate")
-_DROPPING_CALL = re.compile(r"(\w+_)?dropout(\dd|_)?|scaled_dot_product_attention|bernoulli_?")
+_DROPPING_CALL = re.compile(r"\w*dropout\w*|scaled_dot_product_attention|bernoulli_?")
 
 
 def _is_rate(value: Any) -> bool:
     return isinstance(value, float | int) and not isinstance(value, bool) and 0 <= value <= 1
 
 
+def _names_used(module: nn.Module) -> tuple[str, ...]:
+    """The names in the forward method of a module of the user's."""
+    code = getattr(inspect.unwrap(type(module).forward), "__code__", None)
+    return () if is_stock(module) or code is None else code.co_names
+
+
 def _calls_dropout(module: nn.Module) -> bool:
-    """Whether the module's own forward method names a dropout function."""
-    code = getattr(type(module).forward, "__code__", None)
-    names = () if is_stock(module) or code is None else code.co_names
-    return any(_DROPPING_CALL.fullmatch(name) and not hasattr(module, name) for name in names)
+    return any(_DROPPING_CALL.fullmatch(n) and not hasattr(module, n) for n in _names_used(module))
 
 
 def stored_rates(module: nn.Module, *, drops: bool = False) -> dict[str, float]:
     """The module's attributes that hold a rate. A name such as `p` counts only if it drops."""
-    named = re.search(
-        "drop|stochasticdepth", " ".join(c.__name__ for c in type(module).mro()).lower()
-    )
-    names = [name for name in vars(module) if _RATE_NAME.search(name)]
-    if drops or named or _calls_dropout(module):
+    lineage = " ".join(kind.__name__ for kind in type(module).mro()).lower()
+    names = [name for name in vars(module) if _RATE_NAME.fullmatch(name)]
+    if drops or re.search("drop|stochasticdepth", lineage) or _calls_dropout(module):
         names += _PLAIN_NAMES
     return {name: getattr(module, name) for name in names if _is_rate(getattr(module, name, None))}
+
+
+def _seems_out_of_reach(module: nn.Module) -> bool:
+    """Whether its forward method drops at a rate that comes from somewhere other than itself."""
+    if not _calls_dropout(module):
+        return False
+    used = set(_names_used(module))
+    own = {
+        *stored_rates(module),
+        *(n for n, child in module.named_children() if stored_rates(child)),
+    }
+    configured = (
+        getattr(getattr(module, "config", None), n, None)
+        for n in used - own
+        if _RATE_NAME.fullmatch(n)
+    )
+    return not used & own or ("config" in used and any(map(_is_rate, configured)))
 
 
 @dataclass(frozen=True)
@@ -94,10 +116,9 @@ def set_drop_rate(model: nn.Module, drop_rate: float, /, *inputs: Any, **kwargs:
             unreached = {e.path: f"it still drops at rate {e.rate:.2g}" for e in missed}
         else:
             unreached = {
-                path: "it calls a dropout function but stores no rate; pass inputs to be sure"
+                path: "it drops at a rate that it does not seem to store; pass inputs to be sure"
                 for path, module in modules.items()
-                if _calls_dropout(module)
-                and not any(map(stored_rates, [module, *module.children()]))
+                if _seems_out_of_reach(module)
             }
     except Exception:
         for path, name in list(previous):
@@ -117,8 +138,7 @@ def set_drop_rate(model: nn.Module, drop_rate: float, /, *inputs: Any, **kwargs:
 
 def _missed(example: Example, drop_rate: float) -> list[Event]:
     with example.preserved():
-        example.train_without_statistics()
-        events = trace(example).events.values()
+        events = trace_training(example)[1].trace.events.values()
     return [event for event in events if _misses(event, drop_rate)]
 
 

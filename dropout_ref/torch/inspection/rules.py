@@ -8,16 +8,25 @@ from typing import TypeAlias
 import torch
 from torch import nn
 
+from dropout_ref.torch.inspection.flow import Flow
 from dropout_ref.torch.inspection.rates import stored_rates
 from dropout_ref.torch.inspection.report import Finding
-from dropout_ref.torch.inspection.state import Example, describe, is_stock, unfused_attention
-from dropout_ref.torch.inspection.tracing import HAND_WRITTEN, OTHER, Event, Trace
+from dropout_ref.torch.inspection.state import (
+    Example,
+    describe,
+    is_stock,
+    parent,
+    unfused_attention,
+)
+from dropout_ref.torch.inspection.tracing import HAND_WRITTEN, OTHER, Event
 
 Problems: TypeAlias = Iterator[tuple[bool, Finding]]
 """Each with whether it is a fault, or only worth a note."""
 
 FAULT, NOTE = True, False
 _PROBE_PASSES = 200
+# Attention masks use -inf, the dtype's lowest value, or a constant from here down.
+_MASKED_SCORE = -1e4
 
 
 @dataclass
@@ -25,9 +34,9 @@ class Evidence:
     """Traces of one example, and the circumstances in which the caller held the model."""
 
     example: Example
-    train: Trace
-    eval: Trace
-    eval_again: Trace
+    train: Flow
+    eval: Flow
+    eval_again: Flow
     modes: dict[str, bool]
     grad_enabled: bool
 
@@ -35,16 +44,13 @@ class Evidence:
         for path, module in self.example.modules.items():
             module.training = self.modes[path]
 
-    def parent(self, path: str) -> nn.Module:
-        return self.example.modules[path.rpartition(".")[0]]
-
 
 def _problem(fault: bool, code: str, path: str, cause: str, fix: str) -> tuple[bool, Finding]:
     return fault, Finding(code, describe(path), cause, fix)
 
 
 def random_in_eval(seen: Evidence) -> Problems:
-    active = [event for event in seen.eval.events.values() if event.active]
+    active = [event for event in seen.eval.trace.events.values() if event.active]
     differing = (
         path
         for (path, a), (_, b) in zip(seen.eval.glimpses, seen.eval_again.glimpses, strict=False)
@@ -53,7 +59,7 @@ def random_in_eval(seen: Evidence) -> Problems:
     # Both passes had the same torch seed, so a difference has some other source.
     if not active and (path := next(differing, None)) is not None:
         cause = "Its output changes between calls in eval mode, without using torch's generator."
-        fix = "Look for NumPy or Python random numbers, or for state kept between calls."
+        fix = "Look for NumPy or Python random numbers, or for global state."
         yield _problem(FAULT, "random-in-eval", path, cause, fix)
     for event in active:
         if is_stock(seen.example.modules[event.path]) and event.kind != OTHER:
@@ -75,10 +81,7 @@ def random_in_eval(seen: Evidence) -> Problems:
 
 
 def never_active(seen: Evidence) -> Problems:
-    for event in seen.train.events.values():
-        if event.active and event.consumers == set():
-            cause = "The result of this dropout call is never used."
-            yield _problem(FAULT, "result-unused", event.path, cause, "Assign it: x = dropout(x).")
+    for event in seen.train.trace.events.values():
         if event.active or not event.rate:
             continue
         fault = FAULT
@@ -94,12 +97,12 @@ def never_active(seen: Evidence) -> Problems:
             fix = "Pass training=self.training. The default of F.alpha_dropout is False."
         yield _problem(fault, "never-active", event.path, cause, fix)
 
-    ran = {event.path for event in seen.train.events.values()}
+    ran = {event.path for event in seen.train.trace.events.values()}
     # Attention often borrows the rate of a dropout layer that it never calls.
-    lent = {(e.path, e.rate) for e in seen.train.events.values()}
+    lent = {(e.path, e.rate) for e in seen.train.trace.events.values()}
     for path, module in seen.example.modules.items():
-        unused = isinstance(module, nn.Dropout) and module.p > 0 and path not in ran
-        if unused and (path.rpartition(".")[0], module.p) not in lent:
+        rate = module.p if isinstance(module, nn.Dropout) else 0.0
+        if rate > 0 and path not in ran and (parent(path), rate) not in lent:
             cause = "This dropout layer did not run for these inputs."
             yield _problem(NOTE, "never-called", path, cause, "Call it in forward, or remove it.")
 
@@ -107,13 +110,16 @@ def never_active(seen: Evidence) -> Problems:
 def _frozen(seen: Evidence, path: str) -> bool:
     """Whether the nearest module around `path` that has weights trains none of them."""
     while path and next(seen.example.modules[path].parameters(), None) is None:
-        path = path.rpartition(".")[0]
+        path = parent(path)
     trained = [p.requires_grad for p in seen.example.modules[path].parameters()]
     return bool(trained) and not any(trained)
 
 
 def placement(seen: Evidence) -> Problems:
-    for event in seen.train.dropout().values():
+    for event, consumers in seen.train.consumers.items():
+        if not consumers:
+            cause = "The result of this dropout call is never used."
+            yield _problem(FAULT, "result-unused", event.path, cause, "Assign it: x = dropout(x).")
         rank = len(event.shape)
         unbatched = (event.function, rank) in (("dropout1d", 2), ("dropout3d", 4))
         if unbatched and rank not in seen.train.unbatched_ranks:
@@ -123,17 +129,19 @@ def placement(seen: Evidence) -> Problems:
             )
             fix = f"Use {'Dropout' if rank == 2 else 'Dropout2d'}, or add a batch axis."
             yield _problem(FAULT, "drops-examples", event.path, cause, fix)
-        if event.drops_masked_scores:
+        lowest = seen.train.lowest[event]
+        if lowest == -math.inf or (lowest <= _MASKED_SCORE and "softmax" in consumers):
             cause = (
                 "It acts on scores that are already masked. A dropped one becomes NaN or 0, and 0 "
                 "lets attention see the masked position."
             )
             yield _problem(FAULT, "before-softmax", event.path, cause, "Drop after the softmax.")
-        elif {"softmax", "log_softmax"} & (event.consumers or set()):
+        elif {"softmax", "log_softmax"} & consumers:
             cause = "It acts on logits, where a dropped score becomes 0 and still takes a share."
             fix = "Drop before the last linear layer, or for attention after the softmax."
             yield _problem(NOTE, "before-softmax", event.path, cause, fix)
-        if event.feeds_batch_norm and event.kind not in ("path", "alpha"):
+    for event in sorted(seen.train.before_batch_norm, key=lambda event: event.path):
+        if event.kind not in ("path", "alpha"):
             cause = (
                 "A later BatchNorm learns a variance that this inflates, and keeps it in testing."
             )
@@ -142,15 +150,15 @@ def placement(seen: Evidence) -> Problems:
 
 
 def rates(seen: Evidence) -> Problems:
-    for event in seen.train.dropout().values():
+    for event in seen.train.trace.dropout().values():
         if event.kind != HAND_WRITTEN and event.rate is not None and event.rate >= 0.8:
             cause = f"It drops {event.rate:.0%} of its input, which looks like a keep probability."
             fix = f"If you meant to keep that much, use {1 - event.rate:.3g}."
             yield _problem(
                 FAULT if event.rate == 1 else NOTE, "keep-or-drop", event.path, cause, fix
             )
-        parent = seen.parent(event.path)
-        layers = [module.p for module in parent.children() if isinstance(module, nn.Dropout)]
+        holder = seen.example.modules[parent(event.path)]
+        layers = [module.p for module in holder.children() if isinstance(module, nn.Dropout)]
         if event.kind in ("attention", "recurrent") and layers and not any(layers):
             cause = (
                 f"The dropout layers beside it are at rate 0, but it keeps its own, {event.rate}."
@@ -158,19 +166,25 @@ def rates(seen: Evidence) -> Problems:
             fix = "Use set_drop_rate(model, 0.0), which reaches every stored rate."
             # torch's Transformer layers are built with one rate, so theirs were edited by hand.
             yield _problem(
-                is_stock(parent) and bool(event.path), "hidden-rate", event.path, cause, fix
+                is_stock(holder) and bool(event.path), "hidden-rate", event.path, cause, fix
             )
 
 
 def scaling(seen: Evidence) -> Problems:
-    probed = set()
-    for key, event in seen.train.dropout().items():
-        module, ratio = seen.example.modules[event.path], 1.0
-        if event.kind != HAND_WRITTEN and key in seen.eval.events:
-            ratio = event.scale / seen.eval.events[key].scale
+    probed, events = set(), seen.train.trace.dropout().values()
+    by_hand = {event.path for event in events if event.kind == HAND_WRITTEN}
+    for event in events:
+        module, ratio, fault = seen.example.modules[event.path], 1.0, FAULT
+        holder = event.path if event.path in seen.example.custom else parent(event.path)
+        if holder not in by_hand and 0 < (keep := 1 - (event.rate or 0)) < 1:
+            train, test = seen.train.constants[holder], seen.eval.constants[holder]
+            one_sided = [1 / factor for factor in train - test] + list(test - train)
+            if any(math.isclose(factor, keep) for factor in one_sided):
+                # A factor of two could as well be the mean of two things.
+                ratio, fault = 1 / keep, keep != 0.5
         if event.path not in probed and (probe := _probe(module, event)):
             probed.add(event.path)
-            ratio, dropped = probe
+            (ratio, dropped), fault = probe, FAULT
             for name, stored in stored_rates(module, drops=True).items():
                 rate = 1 - stored if "keep" in name else stored
                 if abs(dropped - (1 - rate)) < 0.05 < abs(dropped - rate) / 2:
@@ -180,7 +194,7 @@ def scaling(seen: Evidence) -> Problems:
         if not math.isclose(ratio, 1, rel_tol=0.01):
             cause = f"Its mean output in training is {ratio:.2f} times that in eval mode."
             fix = "Scale exactly once. torch's dropout already divides by the keep probability."
-            yield _problem(FAULT, "wrong-scale", event.path, cause, fix)
+            yield _problem(fault, "wrong-scale", event.path, cause, fix)
 
 
 def _probe(module: nn.Module, event: Event) -> tuple[float, float] | None:
@@ -204,7 +218,7 @@ def _probe(module: nn.Module, event: Event) -> tuple[float, float] | None:
 
 def present_mode(seen: Evidence) -> Problems:
     """Faults in how the caller holds the model, as opposed to how it is written."""
-    owners = dict.fromkeys(event.path for event in seen.train.dropout().values())
+    owners = dict.fromkeys(event.path for event in seen.train.trace.dropout().values())
     odd = [path for path in owners if seen.modes[path] != seen.modes[""]]
     if seen.modes[""]:
         for path in odd:

@@ -1,7 +1,6 @@
 """Monte-Carlo dropout for any model."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import torch
@@ -11,7 +10,7 @@ from torch.utils._pytree import tree_flatten, tree_map_only, tree_unflatten
 from dropout_ref import checks
 from dropout_ref.torch.inspection.prediction import Prediction
 from dropout_ref.torch.inspection.state import Example, tensors, unfused_attention
-from dropout_ref.torch.inspection.switching import Switch, find_switch
+from dropout_ref.torch.inspection.switching import Switch, close, find_switch
 from dropout_ref.torch.inspection.tracing import Trace
 
 MOST_BYTES = 2**32
@@ -119,7 +118,7 @@ def _tiled(example: Example, axis: int, count: int) -> Example:
         return torch.cat([x] * count, dim=axis) if batched else x
 
     args, kwargs = tree_map_only(Tensor, repeat, (example.args, example.kwargs))
-    return example if count == 1 else replace(example, args=args, kwargs=kwargs)
+    return example if count == 1 else example.with_inputs(args, kwargs)
 
 
 def _untiled(part: Tensor, axis: int, count: int) -> Tensor:
@@ -149,9 +148,7 @@ def _plan_tiles(
         grown = [axis for axis, n in enumerate(single.shape) if double.size(axis) != n]
         if len(grown) != 1 or double.numel() != 2 * single.numel():
             raise ValueError(wrong)
-        halves, single = _untiled(double, grown[0], 2).double(), single.double()
-        rounding = 0.05 if double.itemsize < 4 else 1e-3
-        if ((halves - single).abs() > rounding * single.nan_to_num(0, 0, 0).abs().max()).any():
+        if not all(close(half, single) for half in _untiled(double, grown[0], 2)):
             raise ValueError(wrong)
         axes.append(grown[0])
 

@@ -1,20 +1,41 @@
 """Run somebody's model, and leave it as it was."""
 
+import copy
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
-from itertools import chain
+from types import ModuleType
 from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.utils._pytree import tree_leaves, tree_map_only
+from torch.utils._pytree import tree_leaves, tree_map
+
+_TORCHS_OWN = vars(nn.Module()).keys() - {"_parameters", "_buffers"}
 
 
 def tensors(tree: Any) -> list[Tensor]:
     """The tensors in any nest of tuples, lists and dicts."""
+    if isinstance(tree, Tensor):
+        return [tree]
     return [leaf for leaf in tree_leaves(tree) if isinstance(leaf, Tensor)]
+
+
+def map_tensors(function: Callable[[Tensor], Any], value: Any, depth: int = 4) -> Any:
+    """A copy of `value` with its tensors replaced, also inside objects such as a cache."""
+
+    def visit(leaf: Any) -> Any:
+        if isinstance(leaf, Tensor):
+            return function(leaf)
+        holds_data = hasattr(leaf, "__dict__") and not (
+            callable(leaf) or isinstance(leaf, ModuleType | tuple)
+        )
+        if not (depth and holds_data) or (twin := copy.copy(leaf)) is leaf:
+            return leaf
+        vars(twin).update(map_tensors(function, vars(leaf), depth - 1))
+        return twin
+
+    return visit(value) if isinstance(value, Tensor) else tree_map(visit, value)
 
 
 def is_stock(module: nn.Module) -> bool:
@@ -27,33 +48,82 @@ def describe(path: str) -> str:
     return path or "(model)"
 
 
-@dataclass
+def parent(path: str) -> str:
+    """The path of the module that holds this one. The model is its own parent."""
+    return path.rpartition(".")[0]
+
+
+@contextmanager
+def _attributes_kept(modules: Iterable[nn.Module]) -> Iterator[None]:
+    """Afterwards, put back each module's attributes and the contents of its lists and dicts."""
+    saved: list[tuple[Any, Any]] = []
+    for module in modules:
+        held = (value for name, value in vars(module).items() if name not in _TORCHS_OWN)
+        saved += [(box, box.copy()) for box in (vars(module), *held) if type(box) in (dict, list)]
+    try:
+        yield
+    finally:
+        for box, contents in saved:
+            box.clear()
+            (box.update if isinstance(box, dict) else box.extend)(contents)
+
+
+def _write(data: Tensor, value: Tensor) -> None:
+    with torch.inference_mode(data.is_inference()):
+        data.copy_(value)
+
+
 class Example:
-    """A model with the arguments to call it with."""
+    """A model with the arguments to call it with. Use it inside `preserved`."""
 
-    model: nn.Module
-    args: tuple[Any, ...]
-    kwargs: dict[str, Any]
-
-    def __post_init__(self) -> None:
-        if not isinstance(self.model, nn.Module):
-            raise TypeError(f"model must be an nn.Module, got {type(self.model).__name__}.")
-        if isinstance(self.model, nn.parallel.DistributedDataParallel | nn.DataParallel):
-            self.model = self.model.module
-        self.modules = dict(self.model.named_modules())
+    def __init__(self, model: nn.Module, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        if not isinstance(model, nn.Module):
+            raise TypeError(f"model must be an nn.Module, got {type(model).__name__}.")
+        parallel = isinstance(model, nn.parallel.DistributedDataParallel | nn.DataParallel)
+        inner: Any = model.module if parallel else model
+        self.model: nn.Module = inner
+        self.args, self.kwargs = args, kwargs
+        self.modules: dict[str, nn.Module] = dict(self.model.named_modules())
+        self.custom = {path: m for path, m in self.modules.items() if not is_stock(m)}
+        self._stored: dict[Tensor, bool] = {}  # and whether it may be state that a pass changes
         for path, module in self.modules.items():
             if isinstance(module, torch.jit.ScriptModule):
                 raise TypeError(f"{describe(path)} is TorchScript. Pass the Python original.")
-        self._stored = list(chain(self.model.parameters(), self.model.buffers()))
+            for value in (
+                *module._parameters.values(),
+                *module._buffers.values(),
+                *vars(module).values(),
+            ):
+                if isinstance(value, Tensor) and value.layout == torch.strided:
+                    self._stored[value] = path in self.custom and not isinstance(
+                        value, nn.Parameter
+                    )
         if any(map(nn.parameter.is_lazy, self._stored)):
             raise ValueError("The model has lazy layers. Run it once to give them their weights.")
-        everything = chain(self._stored, tensors((self.args, self.kwargs)))
+        everything = (*self._stored, *tensors((args, kwargs)))
         self.gpus = sorted({t.get_device() for t in everything if t.is_cuda})
+        self._state: list[tuple[Tensor, Tensor]] = []
+
+    def with_inputs(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> "Example":
+        """The same model, with other arguments."""
+        other = copy.copy(self)
+        other.args, other.kwargs = args, kwargs
+        return other
 
     def run(self) -> Any:
-        """Call the model on copies of the inputs, which an in-place layer would overwrite."""
-        args, kwargs = tree_map_only(Tensor, Tensor.clone, (self.args, self.kwargs))
-        return self.model(*args, **kwargs)
+        """Call the model so that the next call starts from the same inputs and the same state."""
+        args = [map_tensors(Tensor.clone, value) for value in self.args]
+        kwargs = {name: map_tensors(Tensor.clone, value) for name, value in self.kwargs.items()}
+        if not self.custom:
+            return self.model(*args, **kwargs)
+        versions = [tensor._version for tensor, _ in self._state]
+        with _attributes_kept(self.custom.values()):
+            output = self.model(*args, **kwargs)
+        for (tensor, value), version in zip(self._state, versions, strict=True):
+            if tensor._version != version:
+                output = map_tensors(Tensor.clone, output)  # it may be that very tensor
+                _write(tensor.data, value)
+        return output
 
     def random_state(self) -> bytes:
         """Changes whenever torch's default generators are drawn from."""
@@ -64,39 +134,31 @@ class Example:
         """A context whose draws leave the caller's random stream where it was."""
         return torch.random.fork_rng(self.gpus)
 
-    def train_without_statistics(self) -> None:
+    def train_without_statistics(self, parts: Iterable[str] = ("",)) -> None:
         """Training mode, except for BatchNorm and its kin, which refuse a batch of one in it."""
-        self.model.train()
+        for path in parts:
+            self.modules[path].train()
         for module in self.modules.values():
-            if getattr(module, "track_running_stats", False):
+            if vars(module).get("track_running_stats"):
                 module.training = False
 
     @contextmanager
     def preserved(self) -> Iterator[None]:
         """Record no gradients, and afterwards restore every mode, attribute, buffer and weight."""
-        tables = [
-            (table, dict(table))
-            for module in self.modules.values()
-            for table in (vars(module), module._parameters, module._buffers)
-        ]
         # Weights too: a forward pass can write to them, as nn.Embedding(max_norm=...) does.
         values = [(t, t.data, t.data.to("cpu", copy=True)) for t in self._stored]
+        self._state = [(t, v) for t, _, v in values if self._stored[t] and not t.is_inference()]
         try:
-            with ExitStack() as stack:
-                stack.enter_context(torch.no_grad())
+            with _attributes_kept(self.modules.values()), torch.no_grad(), ExitStack() as stack:
                 if "torch._dynamo" in sys.modules:  # otherwise nothing has been compiled
                     stack.enter_context(torch.compiler.set_stance("force_eager"))
                 yield
         finally:
-            for table, entries in tables:
-                table.clear()
-                table.update(entries)
             # Writing through .data leaves a graph that awaits its backward pass valid.
             for tensor, data, value in values:
                 tensor.data = data
-                if not data.is_sparse and not torch.equal(data.cpu(), value):
-                    with torch.inference_mode(data.is_inference()):
-                        data.copy_(value)
+                if not torch.equal(data.cpu(), value):
+                    _write(data, value)
 
 
 @contextmanager

@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
-from dropout_ref.torch.inspection.calls import Interceptor
-from dropout_ref.torch.inspection.state import Example, describe, is_stock, unfused_attention
-from dropout_ref.torch.inspection.tracing import OTHER, Trace, trace
+import torch
+
+from dropout_ref.torch.inspection.calls import Interceptor, Overrides
+from dropout_ref.torch.inspection.state import Example, describe, parent, tensors, unfused_attention
+from dropout_ref.torch.inspection.tracing import HAND_WRITTEN, OTHER, Trace, Tracer, trace_training
 
 
 @dataclass
@@ -15,8 +17,7 @@ class Switch:
 
     in_training: set[str]
     """The modules whose own flag is set, though not their children's."""
-    forced: set[tuple[str, float]]
-    """The (kind, rate) of functional calls to make in training mode."""
+    overrides: Overrides
 
     def set_modes(self, example: Example) -> None:
         example.model.eval()
@@ -25,58 +26,100 @@ class Switch:
 
     def trace(self, example: Example) -> Trace:
         self.set_modes(example)
-        return trace(example, self.forced)
+        return Tracer(example, self.overrides).run().trace
 
     @contextmanager
     def on(self, example: Example) -> Iterator[None]:
         self.set_modes(example)
         with unfused_attention(), ExitStack() as stack:
-            if self.forced:  # intercepting slows every call, so it is used only where needed
-                stack.enter_context(Interceptor(self.forced))
+            if self.overrides:  # intercepting slows every call, so it is used only where needed
+                stack.enter_context(Interceptor(self.overrides))
             yield
 
 
 def find_switch(example: Example) -> tuple[Switch, Trace]:
     """The switch that turns on the dropout of a training pass, with a trace of its effect."""
-    example.train_without_statistics()
-    training = trace(example)
+    evaluation, training = (tracer.trace for tracer in trace_training(example))
     wanted = training.dropout()
     if not wanted:
         raise ValueError(f"The samples cannot differ: {_why_none(training)}")
 
     # A module of the user's may do more than drop in training mode, so its flag is a last resort.
-    stock = {event.path for event in wanted.values() if is_stock(example.modules[event.path])}
-    calls = {(e.kind, e.rate or 0) for e in wanted.values() if e.path not in stock}
+    # Stock modules are all switched on: with other masks, an expert that was idle may be chosen.
+    stock = {path for path in example.modules.keys() - example.custom.keys() - training.ran
+             if _has_rate(example.modules[path])}  # fmt: skip
+    stock |= {event.path for event in wanted.values() if event.path not in example.custom}
+    calls = {(e.kind, e.rate) for e in wanted.values() if e.path in example.custom}
     idle = {(e.kind, e.rate) for e in training.events.values() if not e.active}
-    switch = Switch(set(stock), {call for call in calls if call not in idle})
-    while missing := wanted.keys() - (result := switch.trace(example)).dropout().keys():
+    switch = Switch(set(stock), dict.fromkeys(calls - idle, True))
+    if not example.custom:
+        return switch, training
+    while True:
+        result = switch.trace(example)
+        found = result.dropout()
+        missing = [
+            e.path for key, e in wanted.items() if key not in found or found[key].active < e.active
+        ]
         # Either the site's module or one above it tests self.training before dropping.
-        nearest = {_nearest_off(path, switch.in_training) for path, _, _ in missing} - {None}
-        if not nearest:
-            break  # the site runs only for some masks
-        switch.in_training |= {path for path in nearest if path is not None}
-
-    for path in switch.in_training - stock:
-        noisy = any(e.path == path and e.kind == OTHER for e in result.events.values())
-        if path in result.updates_statistics or (noisy and not _noisy_in_eval(example, path)):
-            raise ValueError(
-                f"Dropout cannot be switched on alone: in training mode {describe(path)} also adds "
-                "other noise or uses batch statistics. Move its dropout into a module of its own."
-            )
+        nearest = {_nearest_off(path, example, switch) for path in missing}
+        if not (nearest := {path for path in nearest if path is not None}):
+            break
+        switch.in_training |= nearest
+    if lost := [
+        key[0]
+        for key in wanted
+        if key not in found and key[0] in result.ran & example.custom.keys()
+    ]:
+        raise ValueError(
+            f"The dropout in {describe(lost[0])} acts after model.train(), but does not follow the "
+            "flag of that module or of any above it. Make it depend on its own self.training."
+        )
+    if flagged := switch.in_training - stock:
+        _require_nothing_else(example, flagged, evaluation, result)
     return switch, result
 
 
-def _nearest_off(path: str, in_training: set[str]) -> str | None:
-    while path in in_training:
+def _has_rate(module: torch.nn.Module) -> bool:
+    return "drop" in type(module).__name__.lower() or isinstance(vars(module).get("dropout"), float)
+
+
+def _nearest_off(path: str, example: Example, switch: Switch) -> str | None:
+    while path in switch.in_training or path not in example.custom:
         if not path:
             return None
-        path = path.rpartition(".")[0]
+        path = parent(path)
     return path
 
 
-def _noisy_in_eval(example: Example, path: str) -> bool:
-    events = Switch(set(), set()).trace(example).events.values()
-    return any(event.path == path and event.kind == OTHER for event in events)
+def _require_nothing_else(
+    example: Example, flagged: set[str], evaluation: Trace, result: Trace
+) -> None:
+    """Check that these modules' training mode, less its dropout, is their eval mode."""
+    events = result.events.values()
+    by_hand = {event.path for event in events if event.kind == HAND_WRITTEN}  # can't be held off
+    held_off = dict.fromkeys(((event.kind, event.rate) for event in events), False)
+    ours, theirs = (
+        tensors(Switch(flagged - by_hand, held_off).trace(example).output),
+        tensors(evaluation.output),
+    )
+    same = len(ours) == len(theirs) and all(map(close, ours, theirs))
+    noise = {key for key, event in result.events.items() if event.kind == OTHER}
+    if not same or noise - evaluation.events.keys():
+        names = ", ".join(sorted(map(describe, flagged)))
+        raise ValueError(
+            f"Dropout cannot be switched on alone: {names} must be in training mode for some of it "
+            "to act, and then does more than drop. Call that dropout outside `if self.training`, "
+            "or set its rate to 0 if it serves only an auxiliary head."
+        )
+
+
+def close(a: torch.Tensor, b: torch.Tensor) -> bool:
+    """Whether two outputs differ by no more than another order of summation would make them."""
+    if a.shape != b.shape or not b.numel():
+        return a.shape == b.shape
+    rounding = 0.05 if b.is_floating_point() and b.itemsize < 4 else 1e-3
+    a, b = a.double(), b.double()
+    return not ((a - b).abs() > rounding * b.nan_to_num(0, 0, 0).abs().max()).any()
 
 
 def _why_none(training: Trace) -> str:

@@ -1,3 +1,5 @@
+from dataclasses import dataclass
+
 import numpy as np
 import pytest
 import torch
@@ -39,6 +41,11 @@ def scale_twice(self, x):
     return h if self.training else h * 0.7
 
 
+@dataclass
+class Output:
+    y: torch.Tensor
+
+
 SOUND = {
     "layers": mlp(nn.Dropout(0.3)),
     "in place": mlp(nn.Dropout(0.3, inplace=True)),
@@ -56,6 +63,12 @@ SOUND = {
     "attention": attend(-torch.inf, drop_first=False),
     "two-layer LSTM": nn.LSTM(8, 4, 2, dropout=0.3),
     "unbatched channels": nn.Sequential(nn.Conv1d(6, 4, 3), nn.Dropout1d(0.3)),
+    "dataclass output": Custom(lambda s, x: Output(s.drop(x)), drop=nn.Dropout(0.3)),
+    "sparse attribute": Custom(
+        lambda s, x: s.edges @ s.drop(x),
+        drop=nn.Dropout(0.3),
+        edges=nn.Buffer(torch.eye(6).to_sparse_csr()),
+    ),
     "compiled": torch.compile(mlp(nn.Dropout(0.3)), backend="eager"),
 }
 
@@ -100,6 +113,28 @@ FAULTS = {
     "no scaling": (by_hand(lambda x: x * (torch.rand_like(x) > 0.1)), "wrong-scale"),
     "scaled twice": (by_hand(lambda x: F.dropout(x, 0.3) / 0.7), "wrong-scale"),
     "scaled twice inline": (Custom(scale_twice, layer=nn.Linear(8, 8)), "wrong-scale"),
+    "scaled twice in training": (
+        Custom(
+            lambda s, x: s.d(s.f(x)) / 0.7 if s.training else s.f(x),
+            d=nn.Dropout(0.3),
+            f=nn.Linear(8, 8),
+        ),
+        "wrong-scale",
+    ),
+    "scaled again in testing": (
+        Custom(
+            lambda s, x: s.d(s.f(x)) if s.training else 0.7 * s.f(x),
+            d=nn.Dropout(0.3),
+            f=nn.Linear(8, 8),
+        ),
+        "wrong-scale",
+    ),
+    "masked scores, reshaped": (
+        Custom(
+            lambda s, x: s.d(x.masked_fill(x == 0, -1e9)).view(6, 8).softmax(1), d=nn.Dropout(0.3)
+        ),
+        "before-softmax",
+    ),
     "keep for drop": (
         by_hand(lambda x: x * (torch.rand_like(x) < 0.1) / 0.1, p=0.1),
         "keep-or-drop",
@@ -205,6 +240,7 @@ def test_each_of_our_layers_is_one_site(name):
         lambda x: x * (torch.rand_like(x) > 0.3).float() / 0.7,
         lambda x: x.masked_fill(torch.rand(x.shape) < 0.3, 0) / 0.7,
         lambda x: torch.where(torch.rand(x.shape) < 0.3, torch.zeros_like(x), x / 0.7),
+        lambda x: x * torch.where(torch.rand_like(x) > 0.3, x * 0 + 1, x * 0) / 0.7,
         lambda x: x.div(0.7) * (0.7 + torch.rand(len(x), 1)).floor_(),
         lambda x: x * torch.distributions.Bernoulli(0.7).sample(x.shape) / 0.7,
         lambda x: x * (1 + (0.3 / 0.7) ** 0.5 * torch.randn_like(x)),

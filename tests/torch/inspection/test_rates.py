@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import pytest
 import torch
 from torch import nn
@@ -23,6 +25,13 @@ class Stored(nn.Module):
 class Literal(nn.Module):
     def forward(self, x):
         return F.dropout(x, 0.3, self.training)
+
+
+class Configured(Stored):
+    config = SimpleNamespace(hidden_dropout=0.1)
+
+    def forward(self, x):
+        return F.dropout(F.dropout(x, self.p), self.config.hidden_dropout, self.training)
 
 
 @pytest.mark.parametrize("checked", [True, False])
@@ -51,15 +60,16 @@ def test_a_rate_can_be_raised_from_zero_and_a_keep_probability_is_converted():
 
 def test_numbers_that_are_not_rates_are_left_alone():
     model = Custom(lambda s, x: F.dropout(x, s.strength, s.training) * s.p, strength=0.3, p=0.5)
-    model.use_dropout = True
+    model.use_dropout, model.n_dropout_samples, model.dropout_start_epoch = 1, 1, 0
     assert set_drop_rate(model, 0.1, X).previous == {"strength": 0.3}
-    assert (model.p, model.use_dropout) == (0.5, True)
+    assert model.p == 0.5
 
 
+@pytest.mark.parametrize("kind", [Literal, Configured])
 @pytest.mark.parametrize("inputs", [(), (X,)])
-def test_a_rate_written_into_the_code_is_reported(inputs):
+def test_a_rate_kept_elsewhere_is_reported(kind, inputs):
     with pytest.warns(UserWarning, match="did not reach 1: "):
-        change = set_drop_rate(nn.Sequential(nn.Dropout(), Literal()), 0.0, *inputs)
+        change = set_drop_rate(nn.Sequential(nn.Dropout(), kind()), 0.0, *inputs)
     assert list(change.unreached) == ["1"]
 
 

@@ -1,4 +1,5 @@
 import math
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -13,6 +14,20 @@ from dropout_ref.torch.inspection.prediction import Prediction
 from tests.torch.inspection.models import Custom, StochasticDepth, mlp, transformer
 
 ONES = torch.ones(5, 8)
+
+
+def by_hand(function):
+    return lambda self, x: function(x) / 0.8 if self.training else x
+
+
+def keep(x):
+    return x.data.new(1, 8).bernoulli_(0.8)
+
+
+def assign_zeros(x):
+    x[torch.rand_like(x) < 0.2] = 0
+    return x
+
 
 # Each drops ones at rate 0.2, and in training mode some do more than that.
 PLACES = {
@@ -36,6 +51,12 @@ PLACES = {
     "after a VAE's draw": nn.Sequential(
         Custom(lambda s, x: x + x * torch.randn_like(x) if s.training else x), nn.Dropout(0.2)
     ),
+    "through Variable": Custom(
+        by_hand(lambda x: torch.autograd.Variable(keep(x)).expand_as(x) * x)
+    ),
+    "through .data": Custom(by_hand(lambda x: keep(x).data * x)),
+    "by assignment": Custom(by_hand(assign_zeros)),
+    "by calling forward": Custom(lambda s, x: s.drop.forward(x), drop=StochasticDepth(0.2)),
     "one mask a batch": DropPath(0.2, per_example=False),
     "mask on a weight": Custom(lambda s, x: x * F.dropout(torch.ones(8), 0.2, s.training)),
 }
@@ -59,6 +80,37 @@ def test_samples_are_those_of_the_plain_loop(device):
         expected = torch.stack([model(x) for _ in range(4)])
     torch.manual_seed(1)
     torch.testing.assert_close(mc_predict(model.eval(), x, samples=4).samples, expected)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_layers_that_training_may_skip_are_all_sampled(seed):
+    def layer_drop(self, x):
+        return torch.stack(
+            [x if self.training and torch.rand(()) < 0.5 else f(x) for f in self.all]
+        )
+
+    torch.manual_seed(seed)
+    layers = nn.ModuleList([nn.Dropout(0.2), StochasticDepth(0.2), PLACES["behind an if"]])
+    assert mc_predict(Custom(layer_drop, all=layers), ONES, samples=100).std.all()
+
+
+def test_every_call_of_a_shared_layer_is_sampled():
+    model = Custom(lambda s, x: s.drop(s.drop(x) if s.training else x), drop=nn.Dropout(0.2))
+    assert mc_predict(model, ONES).samples.max() == 1.25**2
+
+
+def test_every_pass_starts_from_the_same_state():
+    def remember(self, x, cache):
+        self.hidden = self.hidden + 1
+        self.steps += 1
+        self.history.append(x)
+        cache.keys.append(x)
+        return self.drop(x) * self.hidden * self.steps * len(self.history) * len(cache.keys)
+
+    model = Custom(remember, drop=nn.Dropout(0.2), hidden=0, steps=torch.zeros(()), history=[])
+    cache = SimpleNamespace(keys=[])
+    assert mc_predict(model, ONES, cache).samples.unique().tolist() == [0, 1.25]
+    assert (model.hidden, model.steps, model.history, cache.keys) == (0, 0, [], [])
 
 
 def test_batch_norm_uses_and_keeps_its_running_statistics():
@@ -144,6 +196,14 @@ with pytest.warns(UserWarning, match="num_layers"):
         (
             Custom(lambda s, x: F.dropout(x + torch.randn(8)) if s.training else x),
             "cannot be switched on alone",
+        ),
+        (
+            Custom(lambda s, x: s.drop(x) if s.training else x.softmax(1), drop=nn.Dropout()),
+            "does more than drop",
+        ),
+        (
+            Custom(lambda s, x: (x, s.drop(x)) if s.training else x, drop=nn.Dropout()),
+            "auxiliary head",
         ),
         (Custom(lambda s, x: s.drop(x).nonzero(), drop=nn.Dropout()), "shape changes"),
     ],
