@@ -143,7 +143,7 @@ def apply_mask(x: Array, mask: Array, gain: Array, shift: Array | None) -> Array
     The gain is never rounded to half precision.
     """
     if not is_tensor(x):
-        y = fast.select(mask, x)
+        y: Array = fast.select(mask, x)
         np.multiply(y, gain, out=y, dtype=working_dtype(x))
         return y if shift is None else np.add(y, shift, out=y)
     import torch

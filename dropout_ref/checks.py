@@ -81,7 +81,7 @@ def axes(name: str, value: int | Iterable[int], ndim: int) -> list[int]:
     for axis in given:
         if isinstance(axis, bool) or not isinstance(axis, (int, Integral)):
             raise TypeError(f"{name} must hold whole numbers such as (0, 2), got {value!r}.")
-        if not -ndim <= axis < ndim:
+        if not -ndim <= int(axis) < ndim:
             raise ValueError(
                 f"{name} names axis {axis}, but the input has {ndim} axes. "
                 f"Count them from 0, or from -1 backwards."

@@ -1,0 +1,66 @@
+"""Time rivals in turn, so that a busy moment hurts them alike."""
+
+import math
+import time
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+
+Work = Callable[[], Any]
+DEVICES = ["cpu", *["cuda"] * torch.cuda.is_available()]
+
+
+class Row(NamedTuple):
+    """One comparison. Costs are medians, in `unit`; ratios are the peer's cost over ours."""
+
+    case: str
+    peer_name: str
+    ours: float
+    peer: float
+    ratio: float
+    ratio_low: float
+    ratio_high: float
+    floor: float | str = ""
+    unit: str = "s"
+    note: str = ""
+
+    def __str__(self) -> str:
+        floor = self.floor and f", floor {self.floor:.3g}"
+        return (
+            f"{self.case}: {self.ours:.3g} {self.unit} against {self.peer:.3g} ({self.peer_name}"
+            f"{floor}), {self.ratio:.2f}x [{self.ratio_low:.2f}, {self.ratio_high:.2f}] {self.note}"
+        )
+
+
+def _seconds(work: Work, calls: int) -> float:
+    start = time.perf_counter()
+    for _ in range(calls):
+        work()
+    if "cuda" in DEVICES:
+        torch.cuda.synchronize()
+    return (time.perf_counter() - start) / calls
+
+
+def compare(
+    case: str, ours: Work, peers: Mapping[str, Work], floor: Work | None = None, rounds: int = 15
+) -> Row:
+    """Compare with the fastest of `peers`. The ratio's spread is its quartiles over the rounds."""
+    rivals = [ours, *peers.values(), *([floor] if floor else [])]
+    calls = []
+    for work in rivals:
+        first = _seconds(work, 1)  # warms up, and compiles
+        calls.append(1 if first > 1 and rounds < 15 else math.ceil(0.02 / _seconds(work, 2)))
+    times = np.array([list(map(_seconds, rivals, calls)) for _ in range(rounds)]).T
+    medians = np.median(times, axis=1).tolist()
+    best = int(np.argmin(medians[1 : 1 + len(peers)]))
+    low, ratio, high = np.percentile(times[1 + best] / times[0], [25, 50, 75]).tolist()
+    costs = medians[0], medians[1 + best]
+    return Row(case, list(peers)[best], *costs, ratio, low, high, medians[-1] if floor else "")
+
+
+def exact(case: str, peer_name: str, ours: float, peer: float, unit: str) -> Row:
+    """A comparison of counts, which has no spread."""
+    ratio = peer / ours
+    return Row(case, peer_name, ours, peer, ratio, ratio, ratio, unit=unit)
