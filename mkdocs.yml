@@ -22,6 +22,7 @@ nav:
       - Stacked training: reference/stack.md
       - Rate sweeps: reference/sweep.md
       - Data, intervals, plots: reference/tools.md
+      - Benchmarks: benchmarks.md
   - About:
       - Bibliography: bibliography.md
       - Building the site: building.md

@@ -48,12 +48,11 @@ def to_numpy(name: str, x: Any) -> np.ndarray:
 
 def as_floats(name: str, x: Any) -> Array:
     """Return a tensor or an array, refusing a dtype that cannot hold scaled values."""
-    if is_tensor(x):
-        usable, remedy = x.is_floating_point(), f"{name}.float()"
-    else:
+    tensor = is_tensor(x)
+    if not (tensor or type(x) is np.ndarray):
         x = to_numpy(name, x)
-        usable, remedy = x.dtype.char in "efd", f"np.asarray({name}, dtype=float)"
-    if not usable:
+    if not (x.is_floating_point() if tensor else x.dtype.char in "efd"):
+        remedy = f"{name}.float()" if tensor else f"np.asarray({name}, dtype=float)"
         raise TypeError(f"{name} must hold 16-, 32- or 64-bit floats, got {x.dtype}. Use {remedy}.")
     return x
 
@@ -101,21 +100,20 @@ def _generator(like: Array, rng: Any) -> Any:
 def bernoulli(shape: Sequence[int], drop_rate: float, like: Array, rng: Any) -> Array:
     """Draw booleans that are False with probability `drop_rate`, beside `like`."""
     rng, size = _generator(like, rng), math.prod(shape)
-    fine = min(drop_rate, 1 - drop_rate) < _FINEST_FLOAT32_PROBABILITY
+    coarse = _FINEST_FLOAT32_PROBABILITY <= drop_rate <= 1 - _FINEST_FLOAT32_PROBABILITY
     if rng is None:
-        import torch
-
+        torch = sys.modules["torch"]
         if not fast.suits(like, size):
-            dtype = torch.float64 if fine else torch.float32
-            return torch.rand(shape, dtype=dtype, device=like.device) >= drop_rate
+            dtype = torch.float32 if coarse else torch.float64
+            return torch.rand(shape, dtype=dtype, device=like.device).ge(drop_rate)
         # Seeded from torch's generator, so that manual_seed and checkpointing still work.
-        rng = np.random.Generator(
-            np.random.SFC64(torch.randint(2**62, (2,), device="cpu").tolist())
-        )
+        seed = torch.randint(2**62, (2,), device="cpu").tolist()
+        rng = np.random.Generator(np.random.SFC64(seed))
         return torch.from_numpy(fast.draw(size, drop_rate, rng).reshape(shape))
-    if size >= fast.LARGE:
-        return fast.draw(size, drop_rate, rng).reshape(shape)
-    return np.asarray(rng.random(shape, dtype=np.float64 if fine else np.float32) >= drop_rate)
+    if size < fast.LARGE:
+        return np.asarray(rng.random(shape, dtype=np.float32 if coarse else float) >= drop_rate)
+    # A mask is applied fastest if it lies in memory as the array does.
+    return fast.draw(size, drop_rate, rng).reshape(shape, order="F" if np.isfortran(like) else "C")
 
 
 def normal(like: Array, rng: Any) -> Array:
@@ -146,8 +144,7 @@ def apply_mask(x: Array, mask: Array, gain: Array, shift: Array | None) -> Array
         y: Array = fast.select(mask, x)
         np.multiply(y, gain, out=y, dtype=working_dtype(x))
         return y if shift is None else np.add(y, shift, out=y)
-    import torch
-
+    torch = sys.modules["torch"]
     if isinstance(gain, torch.Tensor):
         y = apply_mask(x, mask, 1.0, None) * gain
     elif fast.suits(x, x.numel()):
@@ -158,4 +155,4 @@ def apply_mask(x: Array, mask: Array, gain: Array, shift: Array | None) -> Array
             mask = torch.ones_like(x, dtype=torch.bool) & mask
         y = torch.where(mask, x, 0.0).mul_(gain)
     y = y if shift is None else y + shift
-    return y if y.dtype == x.dtype else y.to(x.dtype)
+    return y if y.dtype is x.dtype else y.to(x.dtype)

@@ -16,6 +16,8 @@ def _number(name: str, value: Any, wanted: str) -> float:
 
 def probability(name: str, value: Any) -> float:
     """Return `value` as a float from 0 to 1."""
+    if type(value) is float and 0 <= value <= 1:  # this runs in every call of every layer
+        return value
     number = _number(name, value, "a number from 0 to 1")
     if not 0 <= number <= 1:
         hint = f" For {number:g}%, pass {number / 100:g}." if 2 <= number <= 100 else ""

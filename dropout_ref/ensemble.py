@@ -61,14 +61,16 @@ def subnetworks(network: MLP, x: Any) -> Iterator[Block]:
         bits = np.arange(numbers.start, numbers.stop)[:, None]  # bit j says if unit j is kept
         masks: list[np.ndarray | None] = []
         probabilities = np.ones(len(bits))
-        for width, rate in layers:
+        for width, rate in reversed(layers):
             kept = np.zeros((len(bits), width), bool)
             if 0 < rate < 1:
                 kept = (bits >> np.arange(width)) & 1 == 1
                 probabilities *= np.where(kept, 1 - rate, rate).prod(axis=1)
                 bits = bits >> width
-            masks.append(kept[:, None] if rate else None)
-        return Block(masks, probabilities, _outputs(tail, h, masks[-len(tail.weights) :]))
+            masks.insert(0, kept[:, None] if rate else None)
+        # The last layer's bits change fastest, so a block can often share its earlier layers.
+        distinct = [m[:1] if m is not None and (m == m[0]).all() else m for m in masks]
+        return Block(masks, probabilities, _outputs(tail, h, distinct[-len(tail.weights) :]))
 
     return map(block, _blocks(2**units, tail, h))
 
@@ -120,7 +122,8 @@ def _tail(network: MLP, x: Any) -> tuple[MLP, np.ndarray]:
 
 
 def _blocks(total: int, network: MLP, x: np.ndarray) -> Iterator[range]:
-    size = max(1, _BLOCK_ELEMENTS // (len(x) * max(network.sizes)))
+    most = max(1, _BLOCK_ELEMENTS // (len(x) * max(network.sizes)))
+    size = 2 ** (most.bit_length() - 1)
     return (range(start, min(start + size, total)) for start in range(0, total, size))
 
 
@@ -134,7 +137,9 @@ def _average(network: MLP, blocks: Iterable[tuple[np.ndarray, np.ndarray]]) -> A
     prediction_sum = output_sum = total
     for weights, outputs in blocks:
         total = total + weights.sum()
-        prediction_sum = prediction_sum + np.tensordot(weights, network.link(outputs), 1)
-        output_sum = output_sum + np.tensordot(weights, outputs, 1)
+        # NumPy is slow to reduce over a short last axis, unless that is outermost in memory.
+        outputs = np.asfortranarray(outputs)
+        prediction_sum = prediction_sum + (network.link(outputs).T @ weights).T
+        output_sum = output_sum + (outputs.T @ weights).T
     # A normalised geometric mean of softmaxes is the softmax of the mean logits.
     return Average(prediction_sum / total, network.link(output_sum / total))

@@ -12,6 +12,8 @@ from dropout_ref import observer
 
 # Below this many elements, setting up costs more than it saves.
 LARGE = 2**14
+# From this size, glibc's allocator returns new pages every time.
+_FRESH_PAGES_BYTES = 2**25
 
 
 def draw(size: int, drop_rate: float, rng: np.random.Generator) -> np.ndarray:
@@ -39,7 +41,7 @@ def select(mask: np.ndarray, x: np.ndarray) -> np.ndarray:
 
     Multiplying the bit patterns by 0 or 1 clears infinities and NaNs too.
     """
-    out, bits = np.empty_like(x), f"i{x.itemsize}"
+    out, bits = np.empty_like(x, order="C" if 0 in x.strides else "K"), f"i{x.itemsize}"
     np.multiply(x.view(bits), mask, out=out.view(bits))
     return out
 
@@ -51,10 +53,11 @@ def suits(x: Any, size: int) -> bool:
     """
     torch = sys.modules["torch"]
     return (
-        not torch.compiler.is_compiling()
+        not torch.compiler.is_dynamo_compiling()
+        and type(size) is int  # and not a symbol or a traced value
+        and size >= LARGE
         and type(x) in (torch.Tensor, torch.nn.Parameter)
         and not torch.jit.is_tracing()
-        and size >= LARGE
         and x.is_cpu
         and observer.current.observer is None
         and not torch._C._are_functorch_transforms_active()
@@ -62,6 +65,15 @@ def suits(x: Any, size: int) -> bool:
         and torch._C._get_dispatch_mode(torch._C._TorchDispatchModeKey.PROXY) is None
         and torch._ops._get_dispatch_mode_pre_dispatch(torch._C._TorchDispatchModeKey.PROXY) is None
     )
+
+
+def _empty_like(x: Any) -> Any:
+    torch = sys.modules["torch"]
+    if x.nbytes < _FRESH_PAGES_BYTES:
+        return torch.empty_like(x)
+    # Here page faults are most of the cost. NumPy asks Linux for huge pages, and torch does not.
+    storage = torch.from_numpy(np.empty(x.nbytes, np.uint8)).untyped_storage()
+    return x.new_empty(0).set_(storage, 0, x.shape, torch.empty_like(x, device="meta").stride())
 
 
 @functools.cache
@@ -80,7 +92,7 @@ def mask_and_scale(apply_mask: Callable[..., Any]) -> Callable[..., Any]:
             ctx.save_for_backward(mask)
             ctx.save_for_forward(mask)
             ctx.gain = gain
-            out, bits = torch.empty_like(x), integers[x.itemsize]
+            out, bits = _empty_like(x), integers[x.itemsize]
             if mask.numel() < x.numel():
                 torch.mul(x.view(bits), mask.to(bits), out=out.view(bits))
             else:  # converting the mask into the output spares a temporary

@@ -16,7 +16,9 @@ def softmax(logits: np.ndarray) -> np.ndarray:
         >>> softmax(np.log([1.0, 3.0]))
         array([0.25, 0.75])
     """
-    return np.exp(log_softmax(logits))
+    scores = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    scores /= scores.sum(axis=-1, keepdims=True)
+    return scores
 
 
 def cross_entropy(logits: np.ndarray, labels: np.ndarray) -> tuple[float, np.ndarray]:

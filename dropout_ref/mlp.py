@@ -159,8 +159,8 @@ class MLP:
             sampled = mask is not None
             gain = core.gain(self.drop_rates[layer], training=sampled, scaling=self.scaling)
             mask = np.asarray(mask if sampled else True)
-            if mask.ndim > h.ndim:
-                h = np.broadcast_to(h, mask.shape[:-2] + h.shape)
+            if mask.ndim == 3 and (h.ndim == 2 or len(h) == 1):
+                h = np.broadcast_to(h, (len(mask), *h.shape[-2:]))
             dropped = core.forward(h, mask, gain) if sampled or gain != 1 else h
             tape.append((h, dropped, mask, gain))
             # One large product is much faster than one per sub-network.

@@ -168,8 +168,8 @@ class Stack:
             if mask is not None:
                 # Multiplying is several times faster than core.forward's selection. They differ
                 # only on non-finite activations, and such a member is reported as diverged.
-                kept = as_mask(mask, h).view(torch.uint8).to(self.dtype)
-                h = h * (kept * self._gains[layer])
+                kept = as_mask(mask, h).expand_as(h).view(torch.uint8).to(self.dtype)
+                h = h * kept.mul_(self._gains[layer])
             h = torch.baddbmm(self.biases[layer], h, self.weights[layer])
         return h
 

@@ -11,7 +11,7 @@ from mkdocs.structure.pages import Page
 # MkDocs loads this file by its path, outside any package.
 sys.path.insert(0, str(Path(__file__).parents[2]))
 
-from scripts.hooks import assets, citations, download, execution, figures, lessons, maths
+from scripts.hooks import assets, citations, download, execution, figures, lessons, maths, results
 
 
 def on_config(config: MkDocsConfig) -> None:
@@ -31,6 +31,7 @@ def on_pre_page(page: Page, config: MkDocsConfig, files: Files) -> None:
 
 
 def on_page_markdown(markdown: str, page: Page, config: MkDocsConfig, files: Files) -> str:
+    markdown = results.fill(markdown, config)
     return figures.pair_themes(citations.resolve(markdown, page, config), page, files)
 
 

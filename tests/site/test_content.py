@@ -1,5 +1,6 @@
 """Promises about the real lessons and pages."""
 
+import csv
 import json
 import re
 import subprocess
@@ -65,6 +66,8 @@ def test_the_download_has_no_syntax_that_only_the_site_understands(site, lesson)
 def test_snippets_run(page, tmp_path, monkeypatch):
     monkeypatch.setenv("MPLBACKEND", "Agg")
     blocks = re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+    if "torch.kernel" in "".join(blocks):
+        pytest.importorskip("triton")
     run_python("\n".join(blocks), tmp_path)
 
 
@@ -81,6 +84,22 @@ def test_every_public_name_is_in_the_reference_with_an_example(site):
         for name in set(getattr(module, "__all__", kinds)) - {"variants"}:
             assert f'id="{module.__name__}.{name}"' in html
             assert ">>>" in getattr(module, name).__doc__, name
+
+
+def test_the_readme_and_the_page_repeat_the_recorded_ratios(site):
+    with open(ROOT / "docs/results/benchmark.csv", encoding="utf-8") as file:
+        ratios = {(row["group"], row["case"]): float(row["ratio"]) for row in csv.DictReader(file)}
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    page = (site / "benchmarks/index.html").read_text(encoding="utf-8")
+    headlines = [
+        ("torch", "2^20"),
+        ("torch", "2^10"),
+        ("numpy", "2^20"),
+        ("sweep", "40 nets of 64-64-64-10"),
+    ]
+    assert re.findall(r"([\d.]+)× \|", readme) == [f"{ratios[key]:.1f}" for key in headlines]
+    assert f"<strong>{ratios[headlines[0]]:.1f}×</strong>" in page
+    assert len(re.findall(r"<strong>[\d.]+×</strong>", page)) == len(ratios)
 
 
 def test_search_skips_outputs_and_formulas(site):

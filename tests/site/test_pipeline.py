@@ -94,6 +94,11 @@ class Project:
         command = [sys.executable, "-m", "mkdocs", "build"]
         return subprocess.run(command, cwd=self.root, capture_output=True, text=True)
 
+    def failure(self):
+        result = self.build()
+        assert result.returncode != 0
+        return result.stderr
+
     def page(self):
         result = self.build()
         assert result.returncode == 0, result.stderr
@@ -195,9 +200,7 @@ def test_serve_follows_a_library_edit(project):
 )
 def test_a_faulty_lesson_fails_the_build(project, addition, message):
     project.write("docs/lessons/a.py", f"{LESSON.lstrip()}\n{addition}\n")
-    result = project.build()
-    assert result.returncode != 0
-    assert message in result.stderr
+    assert message in project.failure()
 
 
 @pytest.mark.parametrize(
@@ -215,13 +218,9 @@ def test_a_faulty_lesson_fails_the_build(project, addition, message):
 )
 def test_a_faulty_page_fails_the_build(project, addition, message):
     project.write("docs/index.md", f"{project.read('docs/index.md')}\n{addition}\n")
-    result = project.build()
-    assert result.returncode != 0
-    assert message in result.stderr
+    assert message in project.failure()
 
 
 def test_a_faulty_diagram_fails_the_build(project):
     project.write("scripts/figures/broken.py", "def draw():\n    raise ValueError('no ink')")
-    result = project.build()
-    assert result.returncode != 0
-    assert "no ink" in result.stderr
+    assert "no ink" in project.failure()

@@ -1,13 +1,14 @@
 """Monte-Carlo dropout for any model."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.utils._pytree import tree_flatten, tree_map_only, tree_unflatten
 
-from dropout_ref import checks
+from dropout_ref import checks, core, fast
 from dropout_ref.torch.inspection.prediction import Prediction
 from dropout_ref.torch.inspection.state import Example, tensors, unfused_attention
 from dropout_ref.torch.inspection.switching import Switch, close, find_switch
@@ -71,6 +72,8 @@ def mc_predict(
             tile, axes = _plan_tiles(example, batch_axis, run, parts, switch, traced)
 
         with switch.on(example):
+            if batch_axis is not None:
+                _use_our_dropout(example)
             for start in range(0, samples, tile):
                 count = min(tile, samples - start)
                 tiled = example if batch_axis is None else _tiled(example, batch_axis, count)
@@ -92,6 +95,19 @@ def mc_predict(
     filled = iter(stores)
     stacked = [next(filled) if isinstance(leaf, Tensor) else None for leaf in leaves]
     return Prediction(tree_unflatten(stacked, structure), evaluation)
+
+
+def _use_our_dropout(example: Example) -> None:
+    """On large batches most of the time goes to torch's masks. `preserved` undoes this."""
+    for module in example.modules.values():
+        if type(module) is nn.Dropout and not module.inplace and "forward" not in vars(module):
+            vars(module)["forward"] = partial(_drop, module)
+
+
+def _drop(module: nn.Dropout, input: Tensor) -> Tensor:
+    if input.layout == torch.strided and fast.suits(input, input.numel()):
+        return core.dropout(input, module.p, training=module.training)
+    return nn.Dropout.forward(module, input)
 
 
 def _allocate(parts: list[Tensor], samples: int, output: Any) -> list[Tensor]:
