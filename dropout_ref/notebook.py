@@ -27,6 +27,7 @@ def svg(figure: Figure) -> str:
 def say(markdown: str, role: str = "text") -> None:
     """Display Markdown, so that a sentence can quote numbers from the run."""
     text = re.sub(r"(?<=\s)-(?=\d)", "−", dedent(markdown).strip())  # real minus signs
+    text = text.replace(" ± ", "\N{NO-BREAK SPACE}±\N{NO-BREAK SPACE}")
     display({"text/markdown": text}, raw=True, metadata={"role": role})
 
 

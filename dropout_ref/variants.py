@@ -44,10 +44,11 @@ class Variant(ABC):
     Examples:
         To backpropagate by hand, draw the noise and keep it.
 
+        >>> from dropout_ref import backward, forward
         >>> x, variant = np.ones((2, 5, 3)), Locked(0.3, batch_first=True)
         >>> noise = variant.sample(x, np.random.default_rng(0))
-        >>> y = core.forward(x, *noise)
-        >>> gradient = core.backward(np.ones_like(y), noise.mask, noise.gain)
+        >>> y = forward(x, *noise)
+        >>> gradient = backward(np.ones_like(y), noise.mask, noise.gain)
         >>> np.array_equal(y, gradient)
         True
     """
@@ -285,8 +286,8 @@ class Connect:
     Attributes:
         drop_rate: The chance to drop each weight.
         per_example: A mask for each row of `x`, which the paper found to matter. That takes
-            rows × inputs × outputs numbers, and more than 2**28 are refused. Otherwise all rows
-            share one mask.
+            rows × inputs × outputs numbers, and more than 268 million are refused. Otherwise all
+            rows share one mask.
 
     Examples:
         >>> Connect(0.3)(np.ones((8, 5)), np.ones((5, 3)), training=True).shape

@@ -452,7 +452,8 @@ for score, label, alt in views:
     ax.axhline(0, color=ORANGE, linestyle="--", label="weight scaling")
     band(ax, counts, extra[score], color=BLUE, marker="o", label="Monte Carlo")
     ax.legend()
-show("""Monte Carlo averaging minus weight scaling, on 5,000 test images, paired over five seeds with
+show("""Sampling needs tens of masks to catch up with one scaled pass. The curves are Monte Carlo
+minus weight scaling, on 5,000 test images, paired over five seeds with
 95% intervals.""")
 
 # %% tags=["finding"]

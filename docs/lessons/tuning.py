@@ -250,7 +250,8 @@ ax = panel(
 )
 ax.axvline(0, color=ORANGE, linestyle="--", linewidth=1)
 dots(ax, list(held_out), list(held_out.values()))
-show("""On average every placement beats the control (dashed), and the inputs by most. Small dots are
+show("""On average every placement beats the control (dashed). The inputs lead, but 2,000
+validation images are too few to be sure of the order. Small dots are
 seeds, and bars are 95% intervals.""")
 
 # %% tags=["finding"]
@@ -261,7 +262,7 @@ assert (
 )
 assert change["logits"].high < 0
 say(f"""
-The test set agrees. Dropping inputs changes its error by {change["inputs"]:+.1f} points, and
+The larger test set is clearer. Dropping inputs changes its error by {change["inputs"]:+.1f} points, and
 dropping from both hidden layers by {change["both hidden"]:+.1f}. The surprise is that dropping
 logits helps as well, with {change["logits"]:+.1f}.
 """)
@@ -434,7 +435,7 @@ only does harm.""")
 # %% [markdown]
 r"""
 The last step is to train on all of those rows, and score the winner and the control on the test
-rows. Passing them as the held-out set does that. We choose nothing from this table.
+rows. Passing them as the held-out set does that. We choose nothing from this result.
 """
 
 # %%
@@ -504,9 +505,8 @@ and add the two rates that our grid chose above to the control's settings.
 # %%
 import warnings
 
-warnings.filterwarnings(
-    "ignore", "IProgress"
-)  # a notice from Optuna's progress bar
+# Optuna would suggest installing a notebook progress bar.
+warnings.filterwarnings("ignore", "IProgress")
 import optuna
 
 optuna.logging.set_verbosity(optuna.logging.WARNING)

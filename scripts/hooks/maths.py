@@ -10,7 +10,9 @@ from mkdocs.structure.pages import Page
 
 from scripts.hooks.common import log
 
-_FORMULA = re.compile(r'<(span|div) class="arithmatex">\\[(\[](.*?)\\[)\]]</\1>', re.DOTALL)
+_FORMULA = re.compile(
+    r'<(span|div) class="arithmatex">\\[(\[](.*?)\\[)\]]</\1>([.,:;?)]*)', re.DOTALL
+)
 _CODE = re.compile(r"<code\b.*?</code>", re.DOTALL)
 
 
@@ -18,7 +20,7 @@ def render(html: str, page: Page) -> str:
     # A formula that Markdown did not recognise would be published as raw TeX.
     if stray := re.search(r".{0,30}\$.{0,30}", _CODE.sub("", _FORMULA.sub("", html))):
         log.warning(f"{page.file.src_uri}: bad TeX: unmatched $ in {stray[0]!r}. Write &#36;.")
-    formulas = [(unescape(tex), tag == "div") for tag, tex in _FORMULA.findall(html)]
+    formulas = [(unescape(tex), tag == "div") for tag, tex, _ in _FORMULA.findall(html)]
     if not formulas:
         return html
     script = Path(__file__).with_name("katex.mjs")
@@ -32,6 +34,8 @@ def render(html: str, page: Page) -> str:
             return match[0]
         # Search honours the attribute reliably only on an element whose name is not nested.
         inner = f"<tex-formula data-search-exclude>{result['html']}</tex-formula>"
-        return f'<{tag} class="arithmatex">{inner}</{tag}>'
+        # A short formula stays on one line, together with the punctuation after it.
+        short = " unbroken" if tag == "span" and len(match[2]) <= 32 else ""
+        return f'<{tag} class="arithmatex{short}">{inner}{match[3]}</{tag}>'
 
     return _FORMULA.sub(replace, html)

@@ -72,7 +72,8 @@ def test_snippets_run(page, tmp_path, monkeypatch):
 
 
 def test_the_bibliography_lists_what_is_cited(site):
-    cited = {key for path in LESSONS for key in CITATION.findall(path.read_text(encoding="utf-8"))}
+    pages = [*LESSONS, *ROOT.glob("docs/reference/*.md")]
+    cited = {key for path in pages for key in CITATION.findall(path.read_text(encoding="utf-8"))}
     html = (site / "bibliography/index.html").read_text(encoding="utf-8")
     assert set(re.findall(r'class="reference" id="(\w+)"', html)) == cited
 
