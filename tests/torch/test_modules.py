@@ -1,6 +1,7 @@
 import copy
 import io
 import pickle
+import shutil
 
 import pytest
 import torch
@@ -105,6 +106,7 @@ def test_compiles_as_one_graph_and_sees_later_changes(layer, x):
     torch.testing.assert_close(compiled.eval()(x), layer(x))
 
 
+@pytest.mark.skipif(not shutil.which("g++"), reason="Inductor needs a C++ compiler")
 def test_inductor_uses_one_fresh_mask_for_both_passes(device):
     torch.compiler.reset()
     layers = nn.ModuleList(LAYERS[name]() for name in LAYERS if "connect" not in name)

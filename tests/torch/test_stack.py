@@ -49,6 +49,13 @@ def test_without_dropout_fit_is_the_numpy_fit():
     np.testing.assert_allclose(flat(stack.network(0)), flat(net), atol=1e-10)
 
 
+def test_sgd_without_momentum():
+    stack = Stack([2, 6, 2], MEMBERS[:1], optimizer="sgd", momentum=0, dtype=torch.float64)
+    net = dr.MLP([2, 6, 2], seed=3)
+    dr.fit(net, X, Y, dr.SGD(0.02, momentum=0), steps=30, seed=3)
+    np.testing.assert_allclose(flat(stack.fit(X, Y, steps=30).network(0)), flat(net), atol=1e-10)
+
+
 def test_a_member_ends_where_it_would_alone(device):
     def train(members):
         return Stack([2, 6, 5, 2], members, device=device, dtype=torch.float64).fit(X, Y, steps=20)

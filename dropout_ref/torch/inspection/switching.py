@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import torch
 
 from dropout_ref.torch.inspection.calls import Interceptor, Overrides
+from dropout_ref.torch.inspection.rates import stored_rates
 from dropout_ref.torch.inspection.state import Example, describe, parent, tensors, unfused_attention
 from dropout_ref.torch.inspection.tracing import HAND_WRITTEN, OTHER, Trace, Tracer, trace_training
 
@@ -46,8 +47,8 @@ def find_switch(example: Example) -> tuple[Switch, Trace]:
 
     # A module of the user's may do more than drop in training mode, so its flag is a last resort.
     # Stock modules are all switched on: with other masks, an expert that was idle may be chosen.
-    stock = {path for path in example.modules.keys() - example.custom.keys() - training.ran
-             if _has_rate(example.modules[path])}  # fmt: skip
+    idle_stock = example.modules.keys() - example.custom.keys() - training.ran
+    stock = {path for path in idle_stock if stored_rates(example.modules[path])}
     stock |= {event.path for event in wanted.values() if event.path not in example.custom}
     calls = {(e.kind, e.rate) for e in wanted.values() if e.path in example.custom}
     idle = {(e.kind, e.rate) for e in training.events.values() if not e.active}
@@ -77,10 +78,6 @@ def find_switch(example: Example) -> tuple[Switch, Trace]:
     if flagged := switch.in_training - stock:
         _require_nothing_else(example, flagged, evaluation, result)
     return switch, result
-
-
-def _has_rate(module: torch.nn.Module) -> bool:
-    return "drop" in type(module).__name__.lower() or isinstance(vars(module).get("dropout"), float)
 
 
 def _nearest_off(path: str, example: Example, switch: Switch) -> str | None:

@@ -94,6 +94,14 @@ def test_layers_that_training_may_skip_are_all_sampled(seed):
     assert mc_predict(Custom(layer_drop, all=layers), ONES, samples=100).std.all()
 
 
+def test_an_expert_that_only_some_masks_choose_is_sampled_too():
+    def route(self, x):
+        return self.rare(2 * x) if self.gate(x)[0, 0] == 0 else x
+
+    model = Custom(route, gate=nn.Dropout(0.02), rare=nn.Dropout(0.2))
+    assert mc_predict(model, ONES, samples=1000).samples.unique().tolist() == [0, 1, 2.5]
+
+
 def test_every_call_of_a_shared_layer_is_sampled():
     model = Custom(lambda s, x: s.drop(s.drop(x) if s.training else x), drop=nn.Dropout(0.2))
     assert mc_predict(model, ONES).samples.max() == 1.25**2
