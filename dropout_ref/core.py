@@ -83,11 +83,11 @@ def draw_mask(
     """
     drop_rate = checks.probability("drop_rate", drop_rate)
     x = backend.as_floats("x", x)
-    return backend.bernoulli(_mask_shape(x, shared_axes), drop_rate, x, rng)
-
-
-def _mask_shape(x: Array, shared_axes: int | Iterable[int]) -> Sequence[int]:
     shared = checks.axes("shared_axes", shared_axes, x.ndim)
+    return backend.bernoulli(_mask_shape(x, shared), drop_rate, x, rng)
+
+
+def _mask_shape(x: Array, shared: list[int]) -> Sequence[int]:
     return [1 if axis in shared else n for axis, n in enumerate(x.shape)] if shared else x.shape
 
 
@@ -132,8 +132,8 @@ def dropout(
     """
     factor = gain(drop_rate, training=training, scaling=scaling)
     x = backend.as_floats("x", x)
-    shape = _mask_shape(x, shared_axes)
-    if mask is not None and tuple(shape) != tuple(x.shape):
+    shared = checks.axes("shared_axes", shared_axes, x.ndim)
+    if mask is not None and shared:
         raise ValueError("Pass mask or shared_axes, not both. A mask is shared along axes of 1.")
     if not training or (mask is None and drop_rate == 0):
         if factor == 0:  # classic scaling at rate 1, where 0 * inf must not give NaN
@@ -142,7 +142,8 @@ def dropout(
     if mask is not None:
         return forward(x, mask, factor)
     # forward(x, draw_mask(...), factor), without checking everything twice.
-    return backend.apply_mask(x, backend.bernoulli(shape, float(drop_rate), x, rng), factor, None)
+    mask = backend.bernoulli(_mask_shape(x, shared), float(drop_rate), x, rng)
+    return backend.apply_mask(x, mask, factor, None)
 
 
 def drop_rate_from_keep(keep_probability: float) -> float:

@@ -188,6 +188,11 @@ def test_bad_options(drop, options, message):
         drop(np.ones((2, 3)), 0.3, **options)
 
 
+def test_mask_and_shared_axes_are_refused_together_even_on_a_batch_of_one(drop):
+    with pytest.raises(ValueError, match="not both"):
+        drop(np.ones((1, 3)), 0.3, mask=np.ones(3, bool), shared_axes=0)
+
+
 @pytest.mark.parametrize("dtype", [np.int64, np.uint8, bool, np.complex64])
 def test_non_float_input_is_refused(drop, dtype):
     with pytest.raises(TypeError, match=r"floats, got .*Use .*float"):
