@@ -1,6 +1,6 @@
 """Find the dropout in any model, and the faults in how it is used."""
 
-from typing import Any, cast
+from typing import Any
 
 import torch
 from torch import distributed, nn
@@ -9,7 +9,7 @@ from dropout_ref.torch.inspection.flow import Flow
 from dropout_ref.torch.inspection.report import Finding, Report, Site
 from dropout_ref.torch.inspection.rules import FAULT, RULES, Evidence
 from dropout_ref.torch.inspection.state import Example, describe
-from dropout_ref.torch.inspection.tracing import trace_training
+from dropout_ref.torch.inspection.tracing import trace_both_modes
 
 
 def audit(model: nn.Module, /, *inputs: Any, **kwargs: Any) -> Report:
@@ -38,7 +38,7 @@ def audit(model: nn.Module, /, *inputs: Any, **kwargs: Any) -> Report:
     with example.preserved(), example.own_random_numbers():
         example.model.eval()
         again = Flow(example).run()
-        in_eval, in_train = cast(list[Flow], trace_training(example, Flow))
+        in_eval, in_train = trace_both_modes(example, Flow)
         evidence = Evidence(example, in_train, in_eval, again, modes, grad_enabled)
         problems = list(dict.fromkeys(problem for rule in RULES for problem in rule(evidence)))
     if _ranks_share_a_stream(model, example) and in_train.trace.dropout():

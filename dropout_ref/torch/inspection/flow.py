@@ -1,7 +1,7 @@
 """A trace that also follows where the outputs of dropout go. Only an audit needs this."""
 
 from collections import defaultdict
-from typing import Any
+from typing import Any, Self
 
 import torch
 from torch import Tensor
@@ -34,7 +34,7 @@ class Flow(Tracer):
         """The ranks at which a convolution ran without a batch axis."""
         self._source, self._upstream = WeakTensorKeyDictionary(), WeakTensorKeyDictionary()
 
-    def run(self) -> "Flow":
+    def run(self) -> Self:
         super().run()
         map_tensors(lambda tensor: self._consume(tensor, "return"), self.trace.output)
         return self
@@ -43,7 +43,7 @@ class Flow(Tracer):
         if tensor.layout == torch.strided and not tensor.is_nested:
             self.glimpses.append((path, tensor.flatten()[:: tensor.numel() // 1009 + 1].clone()))
 
-    def called(self, name: str, args: Any, kwargs: Any, output: Any, event: Event | None) -> Any:
+    def called(self, name: str, args: Any, kwargs: Any, output: Any, event: Event | None) -> None:
         inputs, results = tensors((args, kwargs)), tensors(output)
         if results or name in ("setitem", "item", "numpy", "tolist"):
             for tensor in inputs:
@@ -67,7 +67,6 @@ class Flow(Tracer):
                 self._source[output] = event
         for tensor in results:
             self._upstream[tensor] = frozenset() if name in _NORMALISE else upstream
-        return output
 
     def _consume(self, tensor: Tensor, name: str) -> Tensor:
         if event := self._source.get(tensor):

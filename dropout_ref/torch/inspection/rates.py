@@ -11,7 +11,13 @@ from torch import nn
 
 from dropout_ref import checks
 from dropout_ref.torch.inspection.state import Example, describe, is_stock
-from dropout_ref.torch.inspection.tracing import HAND_WRITTEN, OTHER, Event, trace_training
+from dropout_ref.torch.inspection.tracing import (
+    HAND_WRITTEN,
+    OTHER,
+    Event,
+    Tracer,
+    trace_both_modes,
+)
 
 _RATE_NAME = re.compile(
     r"(?!(use|is|has|do|n|num)_)(.*(dropout|pdrop)|(.*_)?drop(_?path)?|keep(?=_prob))"
@@ -138,8 +144,8 @@ def set_drop_rate(model: nn.Module, drop_rate: float, /, *inputs: Any, **kwargs:
 
 def _missed(example: Example, drop_rate: float) -> list[Event]:
     with example.preserved():
-        events = trace_training(example)[1].trace.events.values()
-    return [event for event in events if _misses(event, drop_rate)]
+        _, in_train = trace_both_modes(example, Tracer)
+    return [event for event in in_train.trace.events.values() if _misses(event, drop_rate)]
 
 
 def _misses(event: Event, drop_rate: float) -> bool:

@@ -9,7 +9,13 @@ import torch
 from dropout_ref.torch.inspection.calls import Interceptor, Overrides
 from dropout_ref.torch.inspection.rates import stored_rates
 from dropout_ref.torch.inspection.state import Example, describe, parent, tensors, unfused_attention
-from dropout_ref.torch.inspection.tracing import HAND_WRITTEN, OTHER, Trace, Tracer, trace_training
+from dropout_ref.torch.inspection.tracing import (
+    HAND_WRITTEN,
+    OTHER,
+    Trace,
+    Tracer,
+    trace_both_modes,
+)
 
 
 @dataclass
@@ -40,7 +46,7 @@ class Switch:
 
 def find_switch(example: Example) -> tuple[Switch, Trace]:
     """The switch that turns on the dropout of a training pass, with a trace of its effect."""
-    evaluation, training = (tracer.trace for tracer in trace_training(example))
+    evaluation, training = (tracer.trace for tracer in trace_both_modes(example, Tracer))
     wanted = training.dropout()
     if not wanted:
         raise ValueError(f"The samples cannot differ: {_why_none(training)}")

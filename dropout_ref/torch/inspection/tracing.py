@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from itertools import count
+from typing import Any, Self, TypeAlias, TypeVar
 from weakref import WeakKeyDictionary
 
 import torch
@@ -55,20 +56,6 @@ class Trace:
         return {key: e for key, e in self.events.items() if e.active and e.kind != OTHER}
 
 
-def trace_training(example: Example, kind: "type[Tracer] | None" = None) -> list["Tracer"]:
-    """Trace eval mode, training mode, and any layers that training skipped, as LayerDrop does."""
-    example.model.eval()
-    tracers = [(kind or Tracer)(example).run()]
-    example.train_without_statistics()
-    tracers.append((kind or Tracer)(example).run())
-    if skipped := tracers[0].trace.ran - tracers[1].trace.ran:
-        example.model.eval()
-        example.train_without_statistics(skipped)
-        events = Tracer(example).run().trace.events
-        tracers[1].trace.events |= {key: e for key, e in events.items() if e.path in skipped}
-    return tracers
-
-
 class Tracer(Interceptor):
     """Fills in a `Trace`."""
 
@@ -77,13 +64,15 @@ class Tracer(Interceptor):
     def __init__(self, example: Example, overrides: Overrides | None = None) -> None:
         super().__init__(overrides)
         self.example, self.trace = example, Trace()
-        self.frames: list[tuple[str, list[Event]]] = [("", [])]
-        self._siblings: dict[Event, list[Event]] = {}
+        # The modules now running, each with a number for this particular call of it.
+        self.frames: list[tuple[str, int]] = [("", 0)]
+        self._call_numbers = count(1)
+        self._recorded: list[tuple[int, Event]] = []
         self._draws = 0
         # By storage, because .data and Variable() make new tensors without being seen.
         self._noise: WeakKeyDictionary[Any, Event] = WeakKeyDictionary()
 
-    def run(self) -> "Tracer":
+    def run(self) -> Self:
         """Run the example in its present modes, leaving the random stream where it was."""
         with ExitStack() as stack:
             for path, module in self.example.modules.items():
@@ -97,9 +86,9 @@ class Tracer(Interceptor):
             self.trace.output = self.example.run()
         # A hand-written mask's kind is known only once it has been used, so keys are made last.
         seen: Counter[tuple[int, str]] = Counter()
-        for event, siblings in self._siblings.items():
-            key = event.path, event.kind, seen[id(siblings), event.kind]
-            seen[id(siblings), event.kind] += 1
+        for call, event in self._recorded:
+            key = event.path, event.kind, seen[call, event.kind]
+            seen[call, event.kind] += 1
             if (first := self.trace.events.setdefault(key, event)) is not event:
                 first.active += event.active
         return self
@@ -108,7 +97,7 @@ class Tracer(Interceptor):
         def watched(*args: Any, **kwargs: Any) -> Any:
             if len(self.frames) > 1 and self.frames[-1][0] == path:
                 return call(*args, **kwargs)
-            self.frames.append((path, []))
+            self.frames.append((path, next(self._call_numbers)))
             try:
                 output = call(*args, **kwargs)
             finally:
@@ -126,9 +115,8 @@ class Tracer(Interceptor):
         """A module has returned this."""
         self.trace.largest = max(self.trace.largest, tensor.numel())
 
-    def called(self, name: str, args: Any, kwargs: Any, output: Any, event: Event | None) -> Any:
+    def called(self, name: str, args: Any, kwargs: Any, output: Any, event: Event | None) -> None:
         """A function has returned, having applied the dropout `event`, if any."""
-        return output
 
     def handle(
         self, function: Callable[..., Any], args: Any, kwargs: Any, request: Request | None
@@ -142,14 +130,17 @@ class Tracer(Interceptor):
             with torch._C.DisableTorchFunction():
                 event.has_room, event.shape = request.has_room, tuple(request.input.shape)
                 event.draws = self._draws if self.inside_ours else request.input.numel()
-                return self.called(name, (request.input, *args), kwargs, output, event)
+                self.called(name, (request.input, *args), kwargs, output, event)
+            return output
         if self.inside_ours:
             output = function(*args, **kwargs)
             self._draws += output.numel() if name in ("rand", "randn") else 0
             return output
         can_draw = self.watches_stock_modules or self.frames[-1][0] in self.example.custom
         if name == "get" or not can_draw:  # "get" reads an attribute
-            return self.called(name, args, kwargs, function(*args, **kwargs), None)
+            output = function(*args, **kwargs)
+            self.called(name, args, kwargs, output, None)
+            return output
         before = self.example.random_state()
         output, applied = function(*args, **kwargs), None
         if self.example.random_state() != before or kwargs.get("generator") is not None:
@@ -160,12 +151,13 @@ class Tracer(Interceptor):
             applied = self._follow_noise(
                 name, args, kwargs, args[0] if name == "setitem" else output
             )
-        return self.called(name, args, kwargs, output, applied)
+        self.called(name, args, kwargs, output, applied)
+        return output
 
     def _record(self, function: str, kind: str, **details: Any) -> Event:
-        path, siblings = self.frames[-1]
+        path, call = self.frames[-1]
         event = Event(path, function, kind, **details)
-        self._siblings[event] = siblings
+        self._recorded.append((call, event))
         return event
 
     def _follow_noise(self, name: str, args: Any, kwargs: Any, output: Any) -> Event | None:
@@ -183,6 +175,23 @@ class Tracer(Interceptor):
             event.kind, event.rate, event.shape = HAND_WRITTEN, rate, tuple(output.shape)
         self._noise.pop(output.untyped_storage(), None)
         return event if event.kind == HAND_WRITTEN else None
+
+
+AnyTracer = TypeVar("AnyTracer", bound=Tracer)
+
+
+def trace_both_modes(example: Example, kind: type[AnyTracer]) -> tuple[AnyTracer, AnyTracer]:
+    """Trace eval mode, then training mode with any layers that it skipped, as LayerDrop does."""
+    example.model.eval()
+    in_eval = kind(example).run()
+    example.train_without_statistics()
+    in_train = kind(example).run()
+    if skipped := in_eval.trace.ran - in_train.trace.ran:
+        example.model.eval()
+        example.train_without_statistics(skipped)
+        events = Tracer(example).run().trace.events
+        in_train.trace.events |= {key: e for key, e in events.items() if e.path in skipped}
+    return in_eval, in_train
 
 
 def _rate(name: str, noise: Tensor, args: Any, event: Event) -> float | None:
