@@ -19,7 +19,8 @@ class Member:
             the same random numbers with their rates. That makes their results paired.
         learning_rate: By default 0.003 for Adam and 0.05 for SGD.
         weight_decay: As in [`Optimizer`][dropout_ref.optimizers.Optimizer].
-        max_norm: As in [`Optimizer`][dropout_ref.optimizers.Optimizer], for all layers.
+        max_norm: As in [`Optimizer`][dropout_ref.optimizers.Optimizer]: one radius, or one for
+            each layer.
 
     Examples:
         >>> Member(drop_rate=(0.2, 0.5), seed=3, max_norm=2.0).drop_rate
@@ -31,14 +32,15 @@ class Member:
     seed: int = 0
     learning_rate: float | None = None
     weight_decay: float = 0.0
-    max_norm: float | None = None
+    max_norm: float | Sequence[float | None] | None = None
 
     def __post_init__(self) -> None:
         checks.count("seed", self.seed, least=0)
         checks.positive("weight_decay", self.weight_decay, or_zero=True)
-        for name in ("learning_rate", "max_norm"):
-            if getattr(self, name) is not None:
-                checks.positive(name, getattr(self, name))
+        radii: Any = self.max_norm if checks.is_sequence(self.max_norm) else [self.max_norm]
+        for name, value in [("learning_rate", self.learning_rate), *product(["max_norm"], radii)]:
+            if value is not None:
+                checks.positive(name, value)
 
 
 def grid(**settings: Any) -> list[Member]:

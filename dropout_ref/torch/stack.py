@@ -1,7 +1,9 @@
 """Train many small networks at once, as slices of batched matrix products."""
 
+import copy
 import math
 from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -15,6 +17,7 @@ from dropout_ref.inputs import Task
 from dropout_ref.mlp import MLP, Masks, Score, layer_drop_rates, layer_masks, layer_sizes
 from dropout_ref.torch.members import Member
 from dropout_ref.torch.updates import Updater
+from dropout_ref.variants import Gaussian
 
 # Activations per layer in one chunk of an evaluation.
 _CHUNK_ELEMENTS = 2**21
@@ -44,6 +47,8 @@ class Stack:
         task: As in [`MLP`][dropout_ref.MLP], whose initial weights the members share.
         optimizer: [`Adam`][dropout_ref.Adam], or [`SGD`][dropout_ref.SGD] with momentum.
         momentum: For SGD, and Adam's first beta.
+        noise: `"gaussian"` multiplies by [`Gaussian`][dropout_ref.variants.Gaussian] noise in
+            place of dropping. The masks are then the real-valued factors.
         device: `"cpu"`, `"cuda"` or any other torch device. Masks differ between devices.
         dtype: `torch.float32` or `torch.float64`.
 
@@ -71,6 +76,7 @@ class Stack:
         task: Task = "classification",
         optimizer: Literal["adam", "sgd"] = "adam",
         momentum: float = 0.9,
+        noise: Literal["bernoulli", "gaussian"] = "bernoulli",
         device: str | torch.device = "cpu",
         dtype: torch.dtype = torch.float32,
     ) -> None:
@@ -78,7 +84,8 @@ class Stack:
             raise TypeError(f"dtype must be torch.float32 or torch.float64, got {dtype!r}.")
         if not checks.is_sequence(members) or {type(m) for m in members} != {Member}:
             raise TypeError(f"members must be a list of Member, as grid makes, got {members!r}.")
-        self.device, self.dtype, self.task = torch.device(device), dtype, task
+        checks.one_of("noise", noise, ("bernoulli", "gaussian"))
+        self.device, self.dtype, self.task, self.noise = torch.device(device), dtype, task, noise
         if self.device.type == "cuda" and not torch.cuda.is_available():
             raise ValueError(f"device={device!r}, but torch finds no GPU. Use device='cpu'.")
         self.sizes, self.members = layer_sizes(sizes, task), list(members)
@@ -86,6 +93,8 @@ class Stack:
         self._numpy_dtype = np.float32 if dtype == torch.float32 else np.float64
 
         rates = [layer_drop_rates(self.sizes, m.drop_rate, m.input_drop_rate) for m in members]
+        if noise == "gaussian":
+            Gaussian(max(map(max, rates)))  # refuses a rate of 1
         by_layer = list(zip(*rates, strict=True))
         self._rates = [self._per_member(layer) if any(layer) else None for layer in by_layer]
         self._gains = [
@@ -117,7 +126,7 @@ class Stack:
         return self
 
     def batches(
-        self, x: Any, y: Any, *, steps: int, batch_size: int = 64, rows: Any = None
+        self, x: Any, y: Any, *, steps: int, batch_size: int = 64, rows: Any = None, start: int = 0
     ) -> Iterator[Batch]:
         """Yield a batch for each step, in an order that each member's seed fixes.
 
@@ -128,6 +137,7 @@ class Stack:
             batch_size: Examples per member in each.
             rows: For each member, the row numbers that it may train on. They can differ in
                 length and repeat, as folds and bootstrap samples do. By default, all rows.
+            start: How many of the steps to skip, when resuming from a `state_dict`.
         """
         features, targets = self._examples(x, y)
         batch_size = checks.count("batch_size", batch_size)
@@ -135,8 +145,9 @@ class Stack:
             training.shuffled_batches(own, batch_size, member.seed)
             for member, own in zip(self.members, self._rows(rows, len(features)), strict=True)
         ]
-        for decay in training.linear_decay(steps):
-            chosen = torch.from_numpy(np.stack([next(s) for s in streams])).to(self.device)
+        schedule = zip(training.linear_decay(steps), *streams, strict=False)
+        for decay, *numbers in islice(schedule, checks.count("start", start, least=0), None):
+            chosen = torch.from_numpy(np.stack(numbers)).to(self.device)
             yield Batch(functional.embedding(chosen, features), targets[chosen], decay)
 
     def draw_masks(self, batch_size: int) -> list[Tensor | None]:
@@ -149,10 +160,12 @@ class Stack:
                 masks.append(None)
                 continue
             # Drawing is slow, so members with one seed share one draw.
-            uniforms = rates.new_empty(len(generators), batch_size, width)
-            for part, generator in zip(uniforms, generators, strict=True):
-                part.uniform_(generator=generator)
-            masks.append(uniforms.index_select(0, self._seed_of_member) >= rates)
+            draws = rates.new_empty(len(generators), batch_size, width)
+            gaussian = self.noise == "gaussian"
+            for part, generator in zip(draws, generators, strict=True):
+                (part.normal_ if gaussian else part.uniform_)(generator=generator)
+            draws = draws.index_select(0, self._seed_of_member)
+            masks.append(1 + (rates / (1 - rates)).sqrt() * draws if gaussian else draws >= rates)
         return masks
 
     def forward(self, x: Tensor, masks: Masks | None = None) -> Tensor:
@@ -165,7 +178,9 @@ class Stack:
         for layer, mask in enumerate(layer_masks(masks, len(self.weights))):
             if layer > 0:
                 h = h.relu_()
-            if mask is not None:
+            if mask is not None and self.noise == "gaussian":
+                h = h * torch.as_tensor(mask, dtype=self.dtype, device=self.device)
+            elif mask is not None:
                 # Multiplying is several times faster than core.forward's selection. They differ
                 # only on non-finite activations, and such a member is reported as diverged.
                 kept = as_mask(mask, h).expand_as(h).view(torch.uint8).to(self.dtype)
@@ -240,6 +255,32 @@ class Stack:
         net.weights = [w[index].numpy(force=True).copy() for w in self.weights]
         net.biases = [b[index, 0].numpy(force=True).copy() for b in self.biases]
         return net
+
+    def state_dict(self) -> dict[str, Any]:
+        """A copy of all that training has changed, for `torch.save`.
+
+        Load it into a stack built with the same arguments, and pass `start` to `batches`. Training
+        then goes on exactly as if it had not stopped.
+        """
+        state = {
+            "parameters": [parameter.detach() for parameter in self.weights + self.biases],
+            "optimizer": self._updater.optimizer.state_dict(),
+            "generators": [generator.get_state() for generator in chain(*self._generators)],
+            "divergence": (self._loss_limit, self._diverged),
+        }
+        return copy.deepcopy(state)
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        """Take up the training that `state_dict` saved."""
+        parameters, state = self.weights + self.biases, copy.deepcopy(state)
+        if [p.shape for p in parameters] != [p.shape for p in state["parameters"]]:
+            raise ValueError("This state is from a stack with other sizes or other members.")
+        for parameter, saved in zip(parameters, state["parameters"], strict=True):
+            parameter.detach().copy_(saved)
+        self._updater.optimizer.load_state_dict(state["optimizer"])
+        for generator, saved in zip(chain(*self._generators), state["generators"], strict=True):
+            generator.set_state(saved)
+        self._loss_limit, self._diverged = state["divergence"]
 
     def _example_losses(self, outputs: Tensor, y: Tensor) -> Tensor:
         if self.task == "regression":

@@ -27,7 +27,7 @@ class Updater:
     ) -> None:
         checks.one_of("optimizer", optimizer, _DEFAULT_LEARNING_RATES)
         check_forgetting("momentum", momentum)
-        self._weights, self._slices = weights, []
+        self._slices = []
         groups, start = [], 0
         for (rate, decay), run in groupby((m.learning_rate, m.weight_decay) for m in members):
             rows = slice(start, start := start + len(list(run)))
@@ -38,22 +38,25 @@ class Updater:
             groups.append({"params": views[decayed:], **full})
             if decayed:
                 groups.append({"params": views[:decayed], "weight_decay": float(decay), **full})
-        self._optimizer = (
+        self.optimizer = (
             torch.optim.Adam(groups, betas=(float(momentum), 0.999), fused=True)
             if optimizer == "adam"
             else torch.optim.SGD(groups, momentum=momentum, fused=True)
         )
-        radii = weights[0].new_tensor([m.max_norm or math.inf for m in members])
-        self._radii = radii.reshape(-1, 1, 1) if any(m.max_norm for m in members) else None
+        radii = [checks.per_layer("max_norm", m.max_norm, len(weights)) for m in members]
+        self._limits = [
+            (weight, weight.new_tensor([c or math.inf for c in layer]).reshape(-1, 1, 1))
+            for weight, *layer in zip(weights, *radii, strict=True)
+            if any(layer)
+        ]
 
     def step(self, gradients: Sequence[Tensor], decay: float) -> None:
         """Apply the gradients of the weights and then the biases. Call it under `no_grad`."""
         for rows, views in self._slices:
             for view, gradient in zip(views, gradients, strict=True):
                 view.grad = gradient[rows].contiguous()
-        for group in self._optimizer.param_groups:
+        for group in self.optimizer.param_groups:
             group["lr"] = group["full_lr"] * decay
-        self._optimizer.step()
-        if self._radii is not None:
-            for weight in self._weights:
-                limit_norm(weight, self._radii)
+        self.optimizer.step()
+        for weight, radii in self._limits:
+            limit_norm(weight, radii)

@@ -10,6 +10,7 @@ MEMBERS = [
     Member(seed=3, learning_rate=0.02),
     Member(0.3, 0.1, seed=3, learning_rate=0.01, weight_decay=0.01),
     Member((0.6, 0.2), seed=1, learning_rate=0.03, max_norm=0.8),
+    Member(0.2, seed=2, learning_rate=0.03, max_norm=(0.5, None, 0.9)),
 ]
 X, Y = datasets.two_moons(90)
 
@@ -88,7 +89,7 @@ def test_members_see_only_their_own_rows_equally_often():
 
 
 def test_evaluation_on_uneven_rows_in_chunks():
-    stack, rows = Stack([2, 6, 5, 2], MEMBERS), [[5], np.arange(40), np.arange(20, 90)]
+    stack, rows = Stack([2, 6, 5, 2], MEMBERS[:3]), [[5], np.arange(40), np.arange(20, 90)]
     stack._chunk = 16
     scores = np.array(stack.evaluate(X, Y, rows))
     for i, own in enumerate(rows):
@@ -145,3 +146,39 @@ STACK = Stack([2, 3, 2], grid(seed=[0, 1]))
 def test_bad_input_is_named(call, message):
     with pytest.raises((ValueError, TypeError), match=message):
         call()
+
+
+@pytest.mark.parametrize("optimizer", ["adam", "sgd"])
+@pytest.mark.parametrize("noise", ["bernoulli", "gaussian"])
+def test_a_saved_stack_goes_on_as_if_it_had_not_stopped(device, tmp_path, optimizer, noise):
+    def new():
+        return Stack([2, 6, 5, 2], MEMBERS, optimizer=optimizer, noise=noise, device=device)
+
+    whole, resumed = new(), new()
+    for step, batch in enumerate(whole.batches(X, Y, steps=20, batch_size=16)):
+        if step == 7:
+            state = whole.state_dict()  # later steps must not change it
+        whole.step(whole.loss(batch.x, batch.y), batch.decay)
+    torch.save(state, tmp_path / "state.pt")
+    resumed.load_state_dict(torch.load(tmp_path / "state.pt"))
+    for batch in resumed.batches(X, Y, steps=20, batch_size=16, start=7):
+        resumed.step(resumed.loss(batch.x, batch.y), batch.decay)
+    np.testing.assert_array_equal(resumed.predict(X), whole.predict(X))
+    with pytest.raises(ValueError, match="other sizes"):
+        Stack([2, 6, 5, 2], MEMBERS[:1], device=device).load_state_dict(state)
+
+
+@pytest.mark.parametrize("noise", ["bernoulli", "gaussian"])
+def test_both_noises_have_mean_one_and_variance_p_over_q(device, noise):
+    members = grid(input_drop_rate=[0, 0.2, 0.5])
+    stack = Stack([1, 1], members, task="regression", noise=noise, device=device)
+    ones = torch.ones(100_000, 1, device=device)
+    factors = (stack.forward(ones, stack.draw_masks(len(ones))) / stack.forward(ones)).detach()
+    np.testing.assert_allclose(factors.mean(dim=(1, 2)).cpu(), 1, atol=0.015)
+    np.testing.assert_allclose(factors.var(dim=(1, 2)).cpu(), [0, 0.25, 1], atol=0.02)
+    assert (factors == 0).any() == (noise == "bernoulli")
+
+
+def test_gaussian_noise_refuses_rate_one():
+    with pytest.raises(ValueError, match="drop_rate"):
+        Stack([2, 4, 2], [Member(1.0)], noise="gaussian")
