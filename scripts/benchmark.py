@@ -6,19 +6,15 @@ Run it on a quiet machine, from the project's environment. Rows for a GPU appear
 import argparse
 import csv
 import json
-import os
-import platform
 import sys
-from datetime import date
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT))
 
-import numpy as np  # noqa: E402
 import torch  # noqa: E402
 
-import dropout_ref  # noqa: E402
+from scripts import provenance  # noqa: E402
 from scripts.benchmarks import operations, tools, training  # noqa: E402
 from scripts.benchmarks.timing import Row  # noqa: E402
 
@@ -33,13 +29,6 @@ GROUPS = {
 }
 
 
-def processor() -> str:
-    info = Path("/proc/cpuinfo")
-    lines = info.read_text().splitlines() if info.exists() else []
-    names = [line.partition(":")[2].strip() for line in lines if line.startswith("model name")]
-    return names[0] if names else platform.processor()
-
-
 def record(rows: list[tuple[str, Row]], folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     with open(folder / "benchmark.csv", "w", newline="", encoding="utf-8") as file:
@@ -47,15 +36,7 @@ def record(rows: list[tuple[str, Row]], folder: Path) -> None:
         writer.writerow(["group", *Row._fields])
         for group, row in rows:
             writer.writerow([group, *(f"{v:.4g}" if isinstance(v, float) else v for v in row)])
-    setting = {
-        "Date": date.today().isoformat(),
-        "Processor": f"{processor()}, {os.cpu_count()} logical cores",
-        "GPU": torch.cuda.get_device_name() if torch.cuda.is_available() else "none",
-        "System": f"{platform.system()} {platform.machine()}",
-        "Versions": f"dropout_ref {dropout_ref.__version__}, Python {platform.python_version()}, "
-        f"NumPy {np.__version__}, torch {torch.__version__}",
-    }
-    (folder / "benchmark.json").write_text(json.dumps(setting, indent=2) + "\n")
+    (folder / "benchmark.json").write_text(json.dumps(provenance.describe(), indent=2) + "\n")
 
 
 def main() -> None:
