@@ -65,7 +65,7 @@ watch:
 plugins:
   - search
   - mkdocs-jupyter:
-      include: ["lessons/*.py"]
+      include: ["*.py"]
       execute: true
       allow_errors: false
       kernel_name: python3

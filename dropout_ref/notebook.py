@@ -6,7 +6,9 @@ Importing this module applies the course's figure style.
 import io
 import re
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from textwrap import dedent
+from typing import Any
 
 import matplotlib.pyplot as plt
 from IPython.display import display
@@ -38,6 +40,19 @@ def show(caption: str) -> None:
         display({"image/svg+xml": svg(figure)}, raw=True, metadata={"alt": figure.get_label()})
         plt.close(figure)
     say(caption, role="caption")
+
+
+def recorded(name: str) -> Any:
+    """The rows of a run that is too long for a lesson, as a pandas data frame.
+
+    They are the course's `docs/results/NAME.csv`, of which an installed library carries a copy.
+    """
+    import pandas as pd  # slow to import, and most lessons do without it
+
+    package = Path(__file__).parent
+    installed = package / "recorded"
+    folder = installed if installed.exists() else package.parent / "docs" / "results"
+    return pd.read_csv(folder / f"{name}.csv")
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -18,6 +18,7 @@ assert dr.__file__.startswith(sys.argv[1])
 needs = [r for r in importlib.metadata.requires("dropout-ref") if "extra" not in r]
 assert [r[:7] for r in needs] == ["numpy>="], needs
 assert "LeCun" in importlib.resources.files(datasets).joinpath("MNIST.txt").read_text()
+assert importlib.resources.files(dr).joinpath("recorded/benchmark.csv").is_file()
 train, validation, _ = datasets.mnist(14)
 net = dr.MLP([196, 32, 10], 0.1)
 dr.fit(net, *train, dr.Adam(0.01), steps=200)
@@ -39,6 +40,7 @@ def run(*command, **options):
 def test_installs_with_its_data_and_runs_on_numpy_alone(tmp_path, source):
     project, target = tmp_path / "project", tmp_path / "installed"
     shutil.copytree(ROOT / "dropout_ref", project / "dropout_ref")
+    shutil.copytree(ROOT / "docs/results", project / "docs/results")
     for name in ("pyproject.toml", "README.md", ".gitignore"):
         shutil.copy(ROOT / name, project)
     pip, offline = [sys.executable, "-m", "pip"], ["--no-deps", "--no-build-isolation"]

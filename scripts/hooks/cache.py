@@ -21,7 +21,7 @@ def folder(name: str, *sources: Path) -> Path:
     """The cache for the current library, packages and `sources`. Older ones are removed."""
     digest = hashlib.sha256(_versions().encode())
     trees = [ROOT / "dropout_ref", *sources]
-    for path in sorted(path for tree in trees for path in tree.rglob("*")):
+    for path in sorted(path for tree in trees for path in [tree, *tree.rglob("*")]):
         if path.is_file() and "__pycache__" not in path.parts:
             digest.update(path.relative_to(ROOT).as_posix().encode())
             digest.update(hashlib.sha256(path.read_bytes()).digest())

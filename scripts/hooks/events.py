@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 from mkdocs.config.defaults import MkDocsConfig
-from mkdocs.plugins import event_priority
+from mkdocs.plugins import CombinedEvent, event_priority
 from mkdocs.structure.files import Files
 from mkdocs.structure.pages import Page
 
@@ -23,11 +23,19 @@ def on_files(files: Files, config: MkDocsConfig) -> None:
     figures.add_diagrams(files, config)
 
 
-@event_priority(-100)  # after mkdocs-jupyter has claimed its pages
-def on_pre_page(page: Page, config: MkDocsConfig, files: Files) -> None:
+@event_priority(100)
+def _before_mkdocs_jupyter(page: Page, config: MkDocsConfig, files: Files) -> None:
+    execution.choose_cache(page, config)
+
+
+@event_priority(-100)
+def _after_mkdocs_jupyter(page: Page, config: MkDocsConfig, files: Files) -> None:
     if notebook := execution.execute(page, config, files):
         download.add(notebook, page, config, files)
         page.file.content_string = lessons.to_markdown(notebook, page, config, files)
+
+
+on_pre_page = CombinedEvent(_before_mkdocs_jupyter, _after_mkdocs_jupyter)
 
 
 def on_page_markdown(markdown: str, page: Page, config: MkDocsConfig, files: Files) -> str:

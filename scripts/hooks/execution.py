@@ -17,7 +17,7 @@ from nbclient.exceptions import CellExecutionError, CellTimeoutError
 from nbconvert.filters.ansi import strip_ansi
 from nbconvert.preprocessors import ExecutePreprocessor
 
-from scripts.hooks import cache
+from scripts.hooks import cache, recordings
 
 TEMPLATES = Path(__file__).with_name("templates")
 # Stops a hung cell. It is far above any lesson's run time, so a slow machine still builds.
@@ -30,9 +30,15 @@ def configure(config: MkDocsConfig) -> None:
     # The kernel would otherwise warn, once for each lesson, about its unencrypted local socket.
     ExecutePreprocessor.extra_arguments = ["--IPKernelApp.log_level=ERROR"]  # type: ignore[assignment]
     cache.use_this_checkout()
-    # The plugin adds the page's own source to this key.
-    folder = cache.folder("lessons", TEMPLATES, Path(config.docs_dir, "results"))
-    config.plugins["mkdocs-jupyter"].config["cache_dir"] = str(folder)
+
+
+def choose_cache(page: Page, config: MkDocsConfig) -> None:
+    """Key a lesson's cache on the library, its own source and the recorded rows that it reads."""
+    if page.file.src_uri.endswith(".py"):
+        path, results = Path(config.docs_dir, page.file.src_uri), Path(config.docs_dir, "results")
+        rows = recordings.read_by(path.read_text(encoding="utf-8"), results)
+        folder = cache.folder(f"pages/{path.stem}", TEMPLATES, path, *rows)
+        config.plugins["mkdocs-jupyter"].config["cache_dir"] = str(folder)
 
 
 def execute(page: Page, config: MkDocsConfig, files: Files) -> nbformat.NotebookNode | None:

@@ -6,6 +6,7 @@ Tags on a cell decide how it appears:
 - `plot`: its output, then its code folded.
 - `finding`: its sentences, then folded the assertions that they rest on. It must have one.
 - `browser`: an ordinary cell that needs only NumPy and the cells so tagged before it.
+- `recorded`: code that scripts/record.py runs, followed by a note on when and where it did.
 """
 
 import ast
@@ -13,6 +14,7 @@ import re
 from collections.abc import Iterator
 from datetime import datetime
 from itertools import count, groupby
+from pathlib import Path
 from textwrap import indent
 from typing import Any
 
@@ -22,10 +24,10 @@ from mkdocs.structure.pages import Page
 from mkdocs.utils import get_relative_url
 from nbformat import NotebookNode
 
-from scripts.hooks import figures
+from scripts.hooks import figures, recordings
 from scripts.hooks.common import log
 
-TAGS = {"solution", "plot", "finding", "browser", "raises-exception"}
+TAGS = {"solution", "plot", "finding", "browser", "recorded", "raises-exception"}
 
 
 def tags(cell: NotebookNode) -> set[str]:
@@ -37,7 +39,7 @@ def is_solution(cell: NotebookNode) -> bool:
 
 
 def to_markdown(notebook: NotebookNode, page: Page, config: MkDocsConfig, files: Files) -> str:
-    writer = _Writer(page, config, files)
+    writer = _Writer(notebook, page, config, files)
     blocks = []
     for folded, cells in groupby(notebook.cells, key=is_solution):
         text = "\n\n".join(part for cell in cells for part in writer.cell(cell))
@@ -48,12 +50,17 @@ def to_markdown(notebook: NotebookNode, page: Page, config: MkDocsConfig, files:
     name = f"{page.file.name}.ipynb"
     button = f'[:material-download: Download notebook]({name}){{ .md-button download="{name}" }}'
     seconds = max(1, round(_seconds(notebook)))
-    note = f"Everything below was computed when this page was built, in {seconds}&nbsp;s."
+    code = "\n".join(cell.source for cell in notebook.cells)
+    but = ", apart from recorded runs," if recordings.read_by(code, Path()) else ""
+    note = f"Everything below{but} was computed when this page was built, in {seconds}&nbsp;s."
     return f"{title}\n\n{button} <span>{note}</span>\n{{ .lesson-bar data-search-exclude }}\n{body}"
 
 
 class _Writer:
-    def __init__(self, page: Page, config: MkDocsConfig, files: Files) -> None:
+    def __init__(
+        self, notebook: NotebookNode, page: Page, config: MkDocsConfig, files: Files
+    ) -> None:
+        self.recordings = list(recordings.find(notebook.cells))
         self.file, self.config, self.files = page.file, config, files
         self.figure_numbers = count(1)
 
@@ -76,6 +83,25 @@ class _Writer:
         else:
             yield _fence(cell.source)
             yield from self.outputs(cell)
+        yield from (self.label(r) for r in self.recordings if r.cell is cell)
+
+    def label(self, recording: recordings.Recording) -> str:
+        command = f"`python scripts/record.py {recording.name}`"
+        origin = recording.origin(Path(self.config.docs_dir, "results"))
+        if origin is None:
+            self.warn(f"the code of record_{recording.name} has changed. Run {command}.")
+            return ""
+        rows, setting = (
+            get_relative_url(f"results/{recording.name}.{kind}", self.file.src_uri)
+            for kind in ("csv", "json")
+        )
+        minutes = max(1, round(origin["Seconds"] / 60))
+        return (
+            f'!!! recorded "Recorded on {origin["Date"]}"\n'
+            f"    `record_{recording.name}` takes about {minutes}&nbsp;min, so this page reads "
+            f"its [stored rows]({rows}) ([hardware and versions]({setting})). {command} runs it "
+            "again, and the build fails if its code has changed since."
+        )
 
     def outputs(self, cell: NotebookNode) -> Iterator[str]:
         for kind, group in groupby(cell.outputs, key=_kind):
