@@ -40,7 +40,8 @@ def map_tensors(function: Callable[[Tensor], Any], value: Any, depth: int = 4) -
 
 def is_stock(module: nn.Module) -> bool:
     """Whether a module's forward pass is torch's or ours, so that its behaviour is known."""
-    return type(module).forward.__module__.startswith(("torch.nn.modules", "dropout_ref"))
+    home = type(module).forward.__module__ or ""  # code run by exec may have none
+    return home.startswith(("torch.nn.modules", "dropout_ref"))
 
 
 def describe(path: str) -> str:

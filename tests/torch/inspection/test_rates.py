@@ -84,3 +84,11 @@ def test_a_refused_rate_changes_nothing(rate):
     with pytest.raises(ValueError, match=f"got {rate}"):
         set_drop_rate(model, rate)
     assert [layer.p for layer in model] == [0.1, 0.2]
+
+
+def test_a_model_defined_by_exec():
+    names = {"nn": nn}
+    exec("class Net(nn.Sequential):\n def forward(self, x): return self[0](x)", names)
+    model = names["Net"](nn.Dropout(0.5))
+    set_drop_rate(model, 0.1)
+    assert model[0].p == 0.1
