@@ -1,0 +1,503 @@
+# %% [markdown]
+r"""
+# Max-norm and the rivals
+
+The paper that made dropout famous got its best results by pairing it with a second trick, a limit on
+the size of the weights. Why should that help? And dropout is only one regulariser among several.
+Would a simpler one have done as well, given the same care?
+
+You will be able to apply a max-norm constraint correctly, say what it protects against, and run a
+contest between regularisers that is fair to all of them. You need [the noise](theory.py#the-noise)
+from lesson 3, and the habits of [lesson 6](tuning.py).
+
+## The constraint
+
+Collect the weights that enter one unit into a vector $w$. **Max-norm** requires its length to be at
+most some radius $c$. After each training step, a vector that has grown too long is shrunk back:
+
+$$
+w \leftarrow w \cdot \min\!\Big(1,\; \frac{c}{\lVert w \rVert}\Big) . \tag{8.1}
+$$
+
+This is not the same as capping each weight at $c$. With $c = 2.5$, the vector $(3, 4)$ has length 5
+and becomes $(1.5, 2)$, which points the same way. Capping would give $(2.5, 2.5)$: a different
+direction, and still too long.
+"""
+
+# %% tags=["browser"]
+import numpy as np
+
+
+def max_norm(weights, c):
+    """Each column holds one unit's incoming weights."""
+    lengths = np.linalg.norm(weights, axis=0)
+    return weights * np.minimum(1, c / lengths)
+
+
+weights = np.array([[3.0, 0.6], [4.0, 0.8]])  # lengths 5 and 1
+print(max_norm(weights, 2.5))
+assert np.allclose(max_norm(weights, 2.5), [[1.5, 0.6], [2, 0.8]])
+
+# %% tags=["plot"]
+from dropout_ref.notebook import recorded, say, show, table
+from dropout_ref.plotting import (
+    BLUE,
+    GREEN,
+    GREY,
+    INK,
+    ORANGE,
+    PURPLE,
+    band,
+    dots,
+    panel,
+)
+
+ax = panel(
+    "A circle of radius 2.5 inside a square. Max-norm moves the point (3, 4) straight towards the "
+    "origin, onto the circle. Capping each weight moves it to the corner of the square.",
+    size=(3.4, 3.2),
+    xlabel="$w_1$",
+    ylabel="$w_2$",
+    xlim=(0, 4.5),
+    ylim=(0, 4.5),
+    aspect=1,
+)
+angles = np.linspace(0, np.pi / 2, 50)
+ax.fill_between(
+    2.5 * np.cos(angles), 2.5 * np.sin(angles), color=BLUE, alpha=0.15, linewidth=0
+)
+ax.plot([0, 2.5, 2.5], [2.5, 2.5, 0], "--", color=GREY, linewidth=1)
+ax.plot([0, 3], [0, 4], ":", color=GREY, linewidth=1)
+for end, color, name, place in [
+    (max_norm(weights, 2.5)[:, 0], BLUE, "max-norm", (0.3, 1.55)),
+    (weights[:, 0].clip(max=2.5), ORANGE, "each weight\ncapped", (2.7, 2.1)),
+]:
+    ax.annotate(
+        "",
+        end,
+        (3, 4),
+        arrowprops=dict(arrowstyle="->", color=color, linewidth=1.8),
+    )
+    ax.text(*place, name, color=color)
+ax.plot(3, 4, "o", color=INK)
+ax.text(3.15, 4, "after a step")
+show(
+    "Max-norm returns a unit's weights to the nearest point of the shaded ball, and keeps their direction."
+)
+
+# %% [markdown]
+r"""
+The second unit, which was already inside the ball, did not move. That sets max-norm apart from
+weight decay, which pulls on every weight all the time.
+
+## Why it goes with dropout
+
+Write one training step as $w + \Delta$, and expand its squared length:
+
+$$
+\lVert w + \Delta \rVert^2 = \lVert w \rVert^2 + 2\, w \cdot \Delta + \lVert \Delta \rVert^2 . \tag{8.2}
+$$
+
+If the step is pure noise, the middle term averages to zero, but the last is always positive. So
+noisy steps lengthen the weights, at a pace that grows with the square of the learning rate.
+
+Without dropout that noise dies away, because the gradient vanishes once the training set is fitted.
+With dropout it goes on, since every step meets a new sub-network. Worse, it can feed itself. By
+[equation 3.2](theory.py#the-noise), longer weights make noisier sums; those make larger gradients,
+and the larger gradients lengthen the weights. Max-norm breaks the loop, for it bounds the noise in
+every unit, given that unit's inputs $x$:
+
+$$
+\operatorname{Var} \tilde z = \frac pq \sum_j w_j^2 x_j^2 \;\le\; \frac pq\, c^2 \max_j x_j^2 . \tag{8.3}
+$$
+
+This reasoning predicts that max-norm matters little at small learning rates, and a great deal at
+large ones with dropout on. [@srivastava2014] give much the same account: the constraint lets one use
+a very large learning rate safely. We test it with SGD and momentum, crossing five learning rates
+with three constraints, with and without dropout. Every unit is constrained, the outputs included.
+"""
+
+# %%
+import dropout_ref as dr
+from dropout_ref import datasets
+from dropout_ref.torch import Stack, grid
+
+train, validation, test = datasets.mnist(side=14)
+learning_rates, radii = [0.02, 0.05, 0.12, 0.3, 0.75], [None, 1, 2]
+shared = dict(max_norm=radii, learning_rate=learning_rates, seed=range(5))
+members = grid(**shared) + grid(input_drop_rate=0.2, drop_rate=0.3, **shared)
+rows = [1000 * m.seed + np.arange(1000) for m in members]
+
+stack = Stack([196, 64, 64, 10], members, optimizer="sgd")
+lengths = []  # of the first layer's weight vectors
+for step, batch in enumerate(stack.batches(*train, steps=1000, rows=rows)):
+    if step % 20 == 0:
+        lengths.append(stack.weights[0].detach().norm(dim=1).mean(dim=1).numpy())
+    stack.step(stack.loss(batch.x, batch.y), batch.decay)
+
+
+def errors(data):
+    """Error (%) by dropout, radius, learning rate and seed."""
+    error = np.nan_to_num(
+        stack.evaluate(*data).error, nan=0.9
+    )  # as bad as guessing
+    return 100 * error.reshape(2, 3, 5, 5)
+
+
+held_out, tested = errors(validation), errors(test)
+# %% tags=["plot"]
+free = np.reshape(lengths, (-1, 2, 3, 5, 5))[:, :, 0, 2]  # step, dropout, seed
+late_growth = free[-1] - free[15]
+assert dr.paired_difference(late_growth[1], 5 * late_growth[0]).low > 0
+ax = panel(
+    "Without dropout, the length of the weights rises briefly and then stays level. With dropout it goes on rising until the learning rate has decayed.",
+    size=(4.6, 2.8),
+    xlabel="Training step",
+    ylabel="Mean length of $w$",
+)
+for side, (name, color, line) in enumerate(
+    [("no dropout", ORANGE, "--"), ("dropout", BLUE, "-")]
+):
+    band(
+        ax,
+        range(0, 1000, 20),
+        free[:, side],
+        color=color,
+        linestyle=line,
+        label=name,
+    )
+ax.legend()
+show("""The first half of the argument holds: with no constraint, dropout keeps the weights growing after the
+control has stopped. First layer, learning rate 0.12, 95% intervals over five seeds.""")
+
+# %% tags=["plot"]
+for side, title in enumerate(["No dropout", "Dropout"]):
+    ax = panel(
+        "Validation error against learning rate is a valley with a cliff at the largest rate. "
+        + [
+            "Only radius 1 avoids the cliff.",
+            "No radius avoids the cliff, and radius 2 hardly differs from none.",
+        ][side],
+        title=title,
+        xlabel="Learning rate",
+        ylabel="Validation error (%)",
+        xscale="log",
+        ylim=(9, 16),
+    )
+    ax.set_xticks(learning_rates, learning_rates)
+    ax.minorticks_off()
+    for c, runs, color, marker in zip(
+        radii, held_out[side], [GREY, PURPLE, GREEN], "s^o"
+    ):
+        ax.plot(
+            learning_rates,
+            runs.mean(axis=1),
+            color=color,
+            marker=marker,
+            label=f"$c = {c}$" if c else "no limit",
+        )
+    ax.legend(loc="upper center", bbox_to_anchor=(0.6, 1))
+show("""Means over five seeds. A line that leaves the top of the plot ends in networks that have
+collapsed.""")
+
+
+# %% tags=["finding"]
+def chosen(side, limits):
+    """Test error at the best radius and learning rate on validation data."""
+    best = held_out[side, limits].reshape(-1, 5).mean(axis=1).argmin()
+    return tested[side, limits].reshape(-1, 5)[best]
+
+
+found = [(chosen(side, [0]), chosen(side, [1, 2])) for side in (0, 1)]
+alone, paired = (dr.paired_difference(*runs) for runs in found)
+table(
+    ["Test error (%)", "No limit", "Max-norm", "Saved"],
+    [
+        [name, *(f"{dr.estimate(r):.1f}" for r in runs), f"{gain:+.2f}"]
+        for name, runs, gain in zip(
+            ["No dropout", "Dropout"], found, [alone, paired]
+        )
+    ],
+)
+cliff = held_out[:, :, -1].mean(axis=2)
+assert alone.low > 0 and abs(paired.mean) < alone.mean
+assert cliff[0, 1] < 15 and cliff[0, 0] > 30 and cliff[1].min() > 15
+say(f"""
+The second half does not hold here. Max-norm does permit a larger learning rate, but for the network *without*
+dropout, to which it is worth {alone.mean:.1f} points. With dropout it is worth {paired:.1f}, and it does not prevent the
+collapse at the largest rate.
+""")
+
+# %% [markdown]
+r"""
+So this experiment disagrees with the paper, which found the pair better than either alone by a wide margin.
+One difference is the length of training. Growth by noise needs time, and we take a thousand steps where the
+paper took a million. [The reproduction](reproduction.py) tries again with a large network and a long run.
+
+## A fair contest
+
+Here are four other ways to fight overfitting.
+
+| Regulariser | What it does |
+|---|---|
+| L2, or weight decay | Adds $\frac\lambda2 \sum w^2$ to the loss, which shrinks every weight in proportion |
+| L1 | Adds $\lambda \sum \lvert w \rvert$, which pushes small weights to zero |
+| Early stopping | Keeps the checkpoint with the lowest validation error |
+| Augmentation | Trains on altered copies of the data; we shift each digit by a pixel or two |
+
+Comparisons like this are easily rigged, even by accident, for people tune their favourite harder. So we fix the
+rules first. Every method gets twelve trials, with five seeds each. A trial sets the learning rate and all of the method's
+own settings at once, so that a method with more settings must spread its trials more thinly. Validation error
+picks one trial, and only that one's test error is reported. We run each rival alone and together with dropout.
+"""
+
+# %% tags=["recorded"]
+import numpy as np
+
+from dropout_ref import datasets
+from dropout_ref.torch import Member, Stack
+
+RANGES = {  # tried at evenly spaced ratios
+    "learning_rate": (0.001, 0.03),
+    "l2": (1e-5, 1e-2),
+    "l1": (1e-6, 1e-3),
+    "max_norm": (0.5, 4),
+    "drop_rate": (0.05, 0.6),
+    "input_drop_rate": (0.05, 0.5),
+    "shift": (0.75, 2.5),  # rounded to 1 or 2 pixels out of 28
+}
+SETTINGS = {
+    "none": [],
+    "L2": ["l2"],
+    "L1": ["l1"],
+    "max-norm": ["max_norm"],
+    "early stopping": [],
+    "augmentation": ["shift"],
+}
+
+
+def trials(names, count=12):
+    """Each setting takes each of its values once, in a shuffled order."""
+    rng = np.random.default_rng(0)
+    values = {
+        k: rng.permutation(np.geomspace(*r, count)) for k, r in RANGES.items()
+    }
+    return [{name: values[name][i] for name in names} for i in range(count)]
+
+
+def shifted_copies():
+    """25 copies of the images, and how far each copy has moved."""
+    x, y = (part[:5000] for part in datasets.mnist().train)
+    padded = np.pad(x.reshape(-1, 28, 28), [(0, 0), (2, 2), (2, 2)])
+    corners = np.array(list(np.ndindex(5, 5)))
+    copies = np.array([padded[:, i : i + 28, j : j + 28] for i, j in corners])
+    pooled = copies.reshape(-1, 14, 2, 14, 2).mean(axis=(2, 4)).reshape(-1, 196)
+    return pooled, np.tile(y, 25), abs(corners - 2).max(axis=1)
+
+
+# %% [markdown]
+r"""
+The networks have two hidden layers of 128 units, and train on 1,000 images with Adam.
+"""
+
+
+# %% tags=["recorded"]
+def contest(runs, stop_early, x, y, distance, steps=1500):
+    """Validation and test error (%) for each run."""
+    _, validation, test = datasets.mnist(side=14)
+    members, rows = [], []
+    for run in runs:
+        rates = run.get("drop_rate", 0), run.get("input_drop_rate", 0)
+        limits = run.get("l2", 0), run.get("max_norm")
+        members.append(Member(*rates, run["seed"], run["learning_rate"], *limits))
+        copies = np.flatnonzero(distance <= round(run.get("shift", 0)))
+        own = 1000 * run["seed"] + np.arange(1000)
+        rows.append((5000 * copies[:, None] + own).ravel())
+    stack, history = Stack([196, 128, 128, 10], members), []
+    l1 = stack.weights[0].new_tensor([run.get("l1", 0) for run in runs])
+    for step, batch in enumerate(stack.batches(x, y, steps=steps, rows=rows), 1):
+        losses = stack.loss(batch.x, batch.y)
+        if l1.any():
+            losses += l1 * sum(w.abs().sum(dim=(1, 2)) for w in stack.weights)
+        stack.step(losses, batch.decay)
+        if step == steps or (stop_early and step % 100 == 0):
+            history.append([stack.evaluate(*d).error for d in (validation, test)])
+    history = 100 * np.array(history)  # checkpoint, data set, run
+    return history[history[:, 0].argmin(axis=0), :, np.arange(len(runs))]
+
+
+def record_rivals():
+    data = shifted_copies()
+    for rival, names in SETTINGS.items():
+        for rates in ([], ["drop_rate", "input_drop_rate"]):
+            for trial, settings in enumerate(
+                trials(["learning_rate", *names, *rates])
+            ):
+                runs = [dict(seed=seed, **settings) for seed in range(5)]
+                found = contest(runs, rival == "early stopping", *data)
+                label = dict(rival=rival, dropout=bool(rates), trial=trial)
+                for run, (held_out, tested) in zip(runs, found):
+                    yield label | run | dict(validation=held_out, test=tested)
+
+
+# %%
+runs = recorded("rivals")
+results = {}
+for method, rows in runs.groupby(["rival", "dropout"]):
+    winner = rows.groupby("trial").validation.mean().idxmin()
+    results[method] = rows[rows.trial == winner].test.to_numpy()
+
+# %% tags=["plot"]
+control = results["none", False]
+order = ["none", "L2", "L1", "early stopping", "max-norm", "augmentation"]
+for with_dropout, title, alt in [
+    (
+        False,
+        "Alone",
+        "L2, L1 and early stopping are level with the control. Max-norm is a little better, and augmentation far better.",
+    ),
+    (
+        True,
+        "With dropout",
+        "With dropout, every method is over a point better than the control. Augmentation is again far ahead.",
+    ),
+]:
+    ax = panel(
+        alt, title=title, xlabel="Change in test error (points)", xlim=(-4.6, 0.8)
+    )
+    ax.axvline(0, color=ORANGE, linestyle="--", linewidth=1)
+    changes = [results[name, with_dropout] - control for name in order]
+    dots(ax, order, changes, [BLUE if with_dropout else GREY] * 6)
+show("""Each method against the tuned control with no regulariser (dashed). Small dots are seeds, and bars are
+95% intervals. Recorded.""")
+
+
+# %% tags=["finding"]
+def saved(first, second):
+    return dr.paired_difference(results[first], results[second])
+
+
+table(
+    ["Test error (%)", "Alone", "With dropout", "Saved by dropout"],
+    [
+        [
+            name[0].upper() + name[1:],
+            *(f"{dr.estimate(results[name, d]):.1f}" for d in (False, True)),
+            f"{saved((name, False), (name, True)):+.2f}",
+        ]
+        for name in order
+    ],
+)
+dropout, shifts = ("none", True), ("augmentation", False)
+leads = [saved((name, False), dropout) for name in order[:5]]
+on_top = saved(shifts, ("augmentation", True))
+assert all(lead.low > 0.3 for lead in leads) and saved(dropout, shifts).low > 1
+assert all(abs(saved(dropout, (name, True)).mean) < 0.2 for name in order[1:5])
+assert on_top.low < 0 < on_top.high
+say(f"""
+Dropout beats each of the general-purpose rivals, and adding one of them to it gains nothing that we can see. Its lead over
+the nearest, max-norm, is {leads[4]:.1f} points. But shifting the digits beats dropout by
+{saved(dropout, shifts):.1f}, and once that is done, dropout saves only {on_top:.2f}.
+""")
+
+# %% [markdown]
+r"""
+Augmentation wins because it knows something that the others do not: a shifted 7 is still a 7. Use such knowledge first,
+when you have it. Dropout's merit is that it needs none.
+
+Table 9 of [@srivastava2014] has the same order on all of MNIST: L2 and L1 are worst, max-norm is next, and dropout is
+best. It has no augmentation. Our ranking rests on one data set, one network and twelve trials, and it scores the error.
+
+
+## Summary
+
+- Max-norm limits the length of each unit's incoming weights. It stops the growth that noisy steps cause, and
+  does nothing to a unit that is within the limit.
+- In our short runs it helped more without dropout than with it.
+- With equal tuning, dropout beat L1, L2, early stopping and max-norm, and lost clearly to augmentation.
+
+## Exercises
+
+!!! question "1. The nearest point"
+    Show that equation 8.1 gives the point of the ball that is nearest to $w$.
+"""
+
+# %% [markdown] tags=["solution"]
+r"""
+If $w$ is inside, it is its own nearest point. Otherwise, for any $v$ in the ball, the triangle inequality gives
+$\lVert w - v \rVert \ge \lVert w \rVert - \lVert v \rVert \ge \lVert w \rVert - c$. The shrunken vector is at exactly that distance.
+"""
+
+# %% tags=["solution", "browser"]
+rng = np.random.default_rng(0)
+w = np.array([[3.0], [4.0]])
+inside = max_norm(rng.normal(0, 2, (2, 5000)), 2.5)
+distance = np.linalg.norm(w - max_norm(w, 2.5))
+assert np.isclose(distance, 5 - 2.5)
+assert np.linalg.norm(w - inside, axis=0).min() >= distance - 1e-12
+
+# %% [markdown]
+r"""
+!!! question "2. A random walk"
+    A unit has 100 weights, and starts at length 1. Each step adds independent noise of standard deviation 0.01 to
+    every weight. About how long is the vector after 800 steps? And with max-norm at $c = 2$?
+"""
+
+# %% [markdown] tags=["solution"]
+r"""
+By equation 8.2, each step adds $100 \times 0.01^2 = 0.01$ to the squared length on average. That makes $1 + 8 = 9$, so
+the length is about 3. With the constraint it stays just under 2.
+"""
+
+# %% tags=["solution", "browser"]
+free = held = np.full((100, 20), 0.1)  # 20 units
+for _ in range(800):
+    noise = rng.normal(0, 0.01, (100, 20))
+    free, held = free + noise, max_norm(held + noise, 2)
+assert abs(np.linalg.norm(free, axis=0).mean() - 3) < 0.15
+assert 1.9 < np.linalg.norm(held, axis=0).mean() <= 2
+
+# %% [markdown]
+r"""
+!!! question "3. Which axis?"
+    PyTorch stores a linear layer's weights with shape (outputs, inputs), the transpose of ours. Over which
+    axis must the norm run? Check your answer against
+    [`constrain_max_norm`][dropout_ref.torch.constrain_max_norm].
+"""
+
+# %% [markdown] tags=["solution"]
+r"""
+Over axis 1, since each row holds one unit's incoming weights. The wrong axis raises no error, and limits the
+outgoing weights instead.
+"""
+
+# %% tags=["solution"]
+import torch
+
+from dropout_ref.torch import constrain_max_norm
+
+layer = torch.nn.Linear(100, 4)
+optimizer = torch.optim.SGD(layer.parameters(), lr=1.0)
+constrain_max_norm(optimizer, layer, 2.0)
+layer(torch.ones(100)).sum().backward()
+optimizer.step()
+assert torch.allclose(layer.weight.norm(dim=1), torch.full([4], 2.0))
+
+# %% [markdown]
+r"""
+!!! question "4. How to rig it"
+    Give dropout its best trial, and each rival only its median one. How much larger does dropout's lead over L2 become?
+"""
+
+# %% [markdown] tags=["solution"]
+r"""
+It grows by about half, although every number reported would be true. When you read a comparison, look for the
+tuning budget of the losers.
+"""
+
+# %% tags=["solution"]
+l2 = runs[(runs.rival == "L2") & ~runs.dropout]
+ranked = l2.groupby("trial").validation.mean().sort_values().index
+rigged = dr.paired_difference(l2[l2.trial == ranked[6]].test, results[dropout])
+print(f"fair lead {leads[1]:.1f} points, rigged lead {rigged:.1f}")
+assert 1.25 < rigged.mean / leads[1].mean < 1.75
