@@ -1,0 +1,562 @@
+# %% [markdown]
+r"""
+# Sequences and Transformers
+
+A sequence model uses the same weights at every time step. Should it use the same mask too? Where does
+dropout sit in a Transformer? And if dropout is so useful, why are large language models often trained
+without it?
+
+You will be able to place dropout in a recurrent network without erasing its memory, find every
+dropout in a Transformer, and tell from the way the data are used whether to switch it on. You need
+[shared tosses](variants.py#who-shares-a-toss) from lesson 12. It helps to have seen an LSTM and
+self-attention, though we recall what we use.
+
+## One mask, or one per step?
+
+A sequence has the axes (example, time, unit). Ordinary dropout draws a **fresh** mask at each time
+step. **Locked** dropout draws one for each sequence, and keeps it to the end.
+"""
+
+# %% tags=["browser"]
+import numpy as np
+
+import dropout_ref as dr
+
+rng = np.random.default_rng(0)
+options = dict(training=True, rng=rng)
+sequence = np.ones((1, 20, 10))
+fresh = dr.dropout(sequence, 0.3, **options)
+locked = dr.dropout(sequence, 0.3, shared_axes=1, **options)
+print("units that are never dropped:")
+print("fresh ", fresh.all(axis=1).sum(), "\nlocked", locked.all(axis=1).sum())
+
+# %% tags=["plot"]
+from dropout_ref.notebook import recorded, say, show, table
+from dropout_ref.plotting import BLUE, GREEN, ORANGE, band, panel
+
+for title, y, alt in [
+    ("Fresh", fresh, "Gaps are scattered over every unit's row."),
+    (
+        "Locked",
+        locked,
+        "Some rows are missing from start to end, and the rest are whole.",
+    ),
+]:
+    ax = panel(
+        alt,
+        size=(3.3, 2.1),
+        title=title,
+        xlabel="Time step",
+        ylabel="Unit",
+        ylim=(-0.7, 9.7),
+        yticks=[],
+        xticks=[0, 5, 10, 15],
+    )
+    ax.plot(*np.nonzero(y[0]), "s", color=BLUE, markersize=6)
+    ax.grid(False)
+show(
+    "One sequence at rate 0.3, with the kept elements in blue. Fresh masks leave hardly any row unbroken."
+)
+
+# %% [markdown]
+r"""
+The picture shows the danger. Let a unit remember a number by copying it from one step to the next,
+with dropout on the copy. The number survives $T$ steps only if it wins $T$ tosses in a row. It is
+multiplied by $\xi_1 \xi_2 \cdots \xi_T$, and since each factor has mean 1 and mean square $1/q$,
+
+$$
+P(\text{survives}) = q^T, \qquad \text{variance} = q^{-T} - 1 . \tag{13.1}
+$$
+
+At the modest rate of 0.1, a memory has one chance in 194 of lasting 50 steps.
+"""
+
+# %% tags=["browser"]
+memory = np.ones(50_000)
+for step in range(1, 51):
+    memory = dr.dropout(memory, 0.1, **options)
+    if step in (1, 10, 50):
+        print(f"after {step:2} steps, {np.mean(memory != 0):.1%} survive")
+        assert np.isclose(np.mean(memory != 0), 0.9**step, rtol=0.2)
+
+# %% [markdown]
+r"""
+There are two standard answers. [@zaremba2014] drop only between layers, and never from one time step
+to the next. That is what `nn.LSTM(dropout=...)` does. [@gal2016rnn] do drop along time, but with a
+locked mask, which amounts to thinning the weights once for each sequence.
+
+An LSTM carries two vectors forward: a **cell** $c$, which is its memory, and an output $h$, which
+steers the next step's gates. The locked mask goes on $h$, and the cell is left alone. Is it the
+locking that matters, or sparing the cell? We can separate the two. Our LSTM reads a digit one row at a
+time, so it must remember the top of the image for 14 steps.
+"""
+
+# %% tags=["recorded"]
+import numpy as np
+import torch
+from torch import nn
+from torch.nn.functional import cross_entropy
+
+import dropout_ref as dr
+from dropout_ref import datasets
+
+
+class Reader(nn.Module):
+    def __init__(self, where, p):
+        super().__init__()
+        self.cell, self.classify = nn.LSTMCell(14, 48), nn.Linear(48, 10)
+        self.where, self.p = where, p
+
+    def forward(self, images):
+        rows = images.view(-1, 14, 14)
+        shared = 1 if self.where == "locked on h" else ()
+        ones = torch.ones(len(rows), 14, 48)
+        noise = dr.dropout(
+            ones, self.p, training=self.training, shared_axes=shared
+        )
+        h = c = torch.zeros(len(rows), 48)
+        for row, xi in zip(rows.unbind(1), noise.unbind(1)):
+            state = (h, c * xi) if self.where == "fresh on c" else (h * xi, c)
+            h, c = self.cell(row, state)
+        return self.classify(h)
+
+
+def descend(model, batches, loss_of, learning_rate):
+    """Train with Adam and a falling learning rate, and yield after each step."""
+    optimizer = torch.optim.Adam(model.parameters(), learning_rate, fused=True)
+    for step, batch in enumerate(batches):
+        optimizer.param_groups[0]["lr"] = learning_rate * (1 - step / len(batches))
+        optimizer.zero_grad()
+        loss_of(model.train(), batch).backward()
+        nn.utils.clip_grad_norm_(model.parameters(), 1.0, foreach=True)
+        optimizer.step()
+        yield step + 1
+
+
+# %% [markdown]
+r"""
+Each contender gets six trials on validation data, with two seeds of their own. The winner is tested with five new seeds, on 1,000 training images each.
+"""
+
+# %% tags=["recorded"]
+train, validation, test = datasets.mnist(side=14)
+images, labels = map(torch.tensor, train)
+
+
+def reading_error(where, data, seed, p, learning_rate):
+    torch.manual_seed(seed)
+    batches, model = 1000 * seed + torch.randint(1000, (600, 64)), Reader(where, p)
+
+    def loss_of(model, rows):
+        return cross_entropy(model(images[rows]), labels[rows])
+
+    list(descend(model, batches, loss_of, learning_rate))
+    with torch.no_grad():
+        guesses = model.eval()(torch.tensor(data.x)).argmax(dim=1)
+    return 100 * np.mean(guesses.numpy() != data.y)
+
+
+def record_recurrent():
+    for where in ("none", "fresh on h", "locked on h", "fresh on c"):
+        trials = [(p, rate) for p in (0.1, 0.25, 0.5) for rate in (0.02, 0.05)]
+        if where == "none":
+            trials = [(0, rate) for rate in (0.005, 0.01, 0.02, 0.035, 0.05, 0.08)]
+        scores = [
+            sum(reading_error(where, validation, s, *t) for s in (5, 6))
+            for t in trials
+        ]
+        chosen = trials[np.argmin(scores)]
+        runs = {"tuned": chosen} | (
+            {"rate 0.5": (0.5, chosen[1])} if chosen[0] else {}
+        )
+        for setting, (p, rate) in runs.items():
+            for seed in range(5):
+                row = dict(where=where, setting=setting, p=p, learning_rate=rate)
+                yield row | dict(
+                    seed=seed, test=reading_error(where, test, seed, p, rate)
+                )
+
+
+# %% tags=["finding"]
+runs = recorded("recurrent")
+found = {key: rows for key, rows in runs.groupby(["where", "setting"], sort=False)}
+tuned = {
+    where: rows.test.to_numpy()
+    for (where, kind), rows in found.items()
+    if kind == "tuned"
+}
+table(
+    ["Mask", "Rate chosen", "Test error (%)", "At rate 0.5"],
+    [
+        [
+            where.capitalize(),
+            f"{found[where, 'tuned'].p.iloc[0]:g}",
+            f"{dr.estimate(errors):.1f}",
+            "–"
+            if where == "none"
+            else f"{dr.estimate(found[where, 'rate 0.5'].test):.1f}",
+        ]
+        for where, errors in tuned.items()
+    ],
+)
+fresh, locked, cell = (
+    dr.paired_difference(tuned["none"], tuned[k]) for k in list(tuned)[1:]
+)
+locking = dr.paired_difference(tuned["fresh on h"], tuned["locked on h"])
+assert min(fresh.low, locked.low) > 0 > cell.mean and locking.mean < 0
+assert found["fresh on c", "rate 0.5"].test.min() > tuned["none"].max()
+say(f"""
+Sparing the cell is what matters. Dropping it does not help even at the lowest rate, and does harm at 0.5. Dropping $h$ saves {fresh:.1f} points with fresh masks, and {locked:.1f} with locked ones. So here locking
+brings no advantage. Our sequences are short, and this is not the language task on which it made its name.
+""")
+
+# %% [markdown]
+r"""
+## Inside a Transformer
+
+A Transformer has no recurrence, so no memory is copied through a chain of masks. Each block adds two
+corrections to a running vector $x$ for each position. One comes from **attention**, a weighted average
+over positions. The other comes from a small feed-forward network. Dropout can act at four places in
+the block, and at one before it.
+
+![A Transformer block drawn as a vertical line with two side branches. Dropout sits on the embeddings, on the attention weights, inside the feed-forward branch, and at the end of each branch. None sits on the line between the blocks.](../figures/transformer.svg)
+/// figure-caption
+The five sites. After the first, all are on the branches, and the running vector itself is never dropped.
+///
+
+| Site | Drops | Where you meet it |
+|---|---|---|
+| 1 | The embeddings, once | [@vaswani2017] |
+| 2 | Attention weights, after the softmax | PyTorch's layer |
+| 3 | The output of attention | Both |
+| 4 | Hidden units of the feed-forward network | PyTorch's layer |
+| 5 | The output of the feed-forward network | Both |
+
+Here is a whole language model with one such block. It predicts each symbol from those before it.
+"""
+
+# %% tags=["recorded"]
+from dropout_ref.torch import Dropout, set_drop_rate
+
+SYMBOLS, LENGTH, WIDTH = 8, 16, 32
+
+
+class LanguageModel(nn.Module):
+    def __init__(self, p):
+        super().__init__()
+        self.embed = nn.Embedding(SYMBOLS, WIDTH)
+        self.position = nn.Parameter(torch.randn(LENGTH, WIDTH))
+        self.project = nn.Sequential(
+            nn.LayerNorm(WIDTH), nn.Linear(WIDTH, 3 * WIDTH)
+        )
+        self.merge = nn.Linear(WIDTH, WIDTH)
+        self.up = nn.Sequential(nn.LayerNorm(WIDTH), nn.Linear(WIDTH, 4 * WIDTH))
+        self.down = nn.Linear(4 * WIDTH, WIDTH)
+        self.predict = nn.Sequential(
+            nn.LayerNorm(WIDTH), nn.Linear(WIDTH, SYMBOLS)
+        )
+        self.site = nn.ModuleDict({number: Dropout(p) for number in "12345"})
+
+    def attend(self, x):
+        heads = self.project(x).unflatten(2, (3, 2, -1))  # two heads
+        query, key, value = heads.permute(2, 0, 3, 1, 4)
+        scores = query @ key.mT / query.shape[-1] ** 0.5
+        future = torch.ones(LENGTH, LENGTH, dtype=bool).triu(1)
+        weights = scores.masked_fill(future, -torch.inf).softmax(dim=-1)
+        mixed = self.site["2"](weights) @ value
+        return self.merge(mixed.transpose(1, 2).flatten(2))
+
+    def forward(self, symbols):
+        x = self.site["1"](self.embed(symbols) + self.position)
+        x = x + self.site["3"](self.attend(x))
+        x = x + self.site["5"](self.down(self.site["4"](self.up(x).relu())))
+        return self.predict(x)
+
+
+# %% [markdown]
+r"""
+In someone else's model the sites are harder to see. [`audit`][dropout_ref.torch.audit] runs the model
+and lists them. PyTorch's layer has four, and the first is not a dropout layer at all, but a number
+stored inside the attention module.
+"""
+
+# %%
+from dropout_ref.torch import audit
+
+layer = nn.TransformerEncoderLayer(16, 2, dropout=0.1, batch_first=True)
+report = audit(layer, torch.randn(4, 10, 16))
+print(report)
+
+ours = audit(LanguageModel(0.1), torch.randint(SYMBOLS, (4, LENGTH)))
+assert len(report.sites) == 4 and len(ours.sites) == 5 and not ours.findings
+
+# %% [markdown]
+r"""
+Site 2 has a quirk. Attention weights sum to 1, but after dropout they do so only on average. It is
+tempting to drop before the softmax instead. Do not: a hidden future position has the score $-\infty$,
+and dropping it to 0 lets the model see the answer.
+"""
+
+# %% tags=["browser"]
+from dropout_ref.losses import softmax
+
+scores = np.array([1.0, 1.0, -np.inf])  # the last position is in the future
+mask = dict(training=True, mask=[True, True, False])
+after = dr.dropout(softmax(scores), 0.2, **mask)
+before = softmax(dr.dropout(scores, 0.2, **mask))
+print("after the softmax: ", after, "\nbefore the softmax:", before.round(3))
+assert after[2] == 0 and after.sum() == 1.25 and before[2] > 0.1
+
+# %% [markdown]
+r"""
+## Fresh text and repeated text
+
+Large models are often trained in a single pass, so that no text is seen twice. Then each batch is new
+to the model at the moment that it is scored, and its loss is an unbiased estimate of the true loss.
+Training descends the very thing that we care about. There is no training set to memorise, and the
+penalty that dropout adds can only move the target.
+
+To test that, we invent a language. It has eight symbols, and the chance of the next one depends on the
+two before, through a random table $P(c \mid a, b)$. No model can do better than the table itself, whose
+average loss is the **entropy** of the language. So we can report the **excess loss** above that floor,
+for which 0 is perfect.
+"""
+
+
+# %% tags=["recorded"]
+def language(rng):
+    return rng.dirichlet([0.5] * SYMBOLS, (SYMBOLS, SYMBOLS))
+
+
+def write(chances, count, rng):
+    text = rng.integers(SYMBOLS, size=(count, LENGTH + 1))
+    for t in range(2, LENGTH + 1):
+        options = chances[text[:, t - 2], text[:, t - 1]]
+        text[:, t] = rng.multinomial(1, options).argmax(axis=1)
+    return torch.tensor(text)
+
+
+def text_loss(model, text):
+    logits = model(text[:, :-1])[:, 1:]  # the first two symbols are given
+    return cross_entropy(logits.flatten(0, 1), text[:, 2:].flatten())
+
+
+@torch.no_grad()
+def excess(model, chances, text):
+    a, b, c = (text[:, i : LENGTH - 1 + i].numpy() for i in range(3))
+    return text_loss(model.eval(), text).item() + np.log(chances[a, b, c]).mean()
+
+
+def curve(model, chances, size, steps, learning_rate, seed):
+    """Train on `size` sequences, in batches of 32, and score ten times."""
+    rng = np.random.default_rng([seed, size])
+    corpus, *held_out = (write(chances, n, rng) for n in (size, 1000, 1000))
+    passes = [rng.permutation(size) for _ in range(32 * steps // size)]
+    batches = corpus[np.concatenate(passes)].split(32)
+    for step in descend(model, batches, text_loss, learning_rate):
+        if step % (steps // 10) == 0:
+            scores = [excess(model, chances, text) for text in held_out]
+            yield dict(step=step, validation=scores[0], test=scores[1])
+
+
+# %% [markdown]
+r"""
+Every model trains for 1,000 steps. One group reads 32,000 sequences once, and the other reads 500
+sequences 64 times. A third group starts from a model of the first that had no dropout, and is **fine-tuned** on
+only 200 sequences of a dialect, in which a quarter of the table has changed. Each drop rate gets the
+better of two learning rates, and each of five seeds has its own language.
+"""
+
+# %% tags=["recorded"]
+from copy import deepcopy
+from itertools import product
+
+
+def record_language():
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        chances, dialect = language(rng), language(rng)
+        dialect[2:] = chances[2:]
+        for data, source, size, steps, learning_rates in [
+            ("fresh", chances, 32_000, 1000, (0.01, 0.03)),
+            ("repeated", chances, 500, 1000, (0.01, 0.03)),
+            ("fine-tuned", dialect, 200, 200, (0.001, 0.004)),
+        ]:
+            for p, rate in product((0, 0.1, 0.3), learning_rates):
+                torch.manual_seed(seed)
+                model = LanguageModel(p)
+                if (data, p, rate) == ("fresh", 0, 0.01):
+                    pretrained = model
+                elif data == "fine-tuned":
+                    model = deepcopy(pretrained)
+                    set_drop_rate(model, p)
+                label = dict(data=data, p=p, learning_rate=rate, seed=seed)
+                for scores in curve(model, source, size, steps, rate, seed):
+                    yield label | scores
+
+
+# %%
+runs = recorded("language")
+curves = {}  # test loss, of shape (checkpoints, seeds)
+for key, rows in runs.groupby(["data", "p"]):
+    final = rows[rows.step == rows.step.max()]
+    best = final.groupby("learning_rate").validation.mean().idxmin()
+    rows = rows[rows.learning_rate == best]
+    curves[key] = rows.pivot(index="step", columns="seed", values="test")
+
+# %% tags=["plot"]
+for data, title, alt in [
+    (
+        "fresh",
+        "Fresh text",
+        "All three curves fall steadily, and the one without dropout is lowest throughout.",
+    ),
+    (
+        "repeated",
+        "Repeated text",
+        "Without dropout the loss turns upward early and climbs. With dropout it falls and stays low.",
+    ),
+]:
+    ax = panel(
+        alt,
+        title=title,
+        xlabel="Training step",
+        ylabel="Excess test loss (nats)",
+        ylim=(0, 0.7),
+    )
+    for p, color, line in [
+        (0, ORANGE, "--"),
+        (0.1, BLUE, "-"),
+        (0.3, GREEN, "-."),
+    ]:
+        band(
+            ax,
+            curves[data, p].index,
+            curves[data, p].to_numpy(),
+            color=color,
+            linestyle=line,
+            label=f"rate {p}",
+        )
+    ax.legend(loc="upper center")
+show(
+    "The same model and the same number of steps, with opposite conclusions. Bands are 95% intervals over five seeds. Recorded."
+)
+
+# %% tags=["finding"]
+final = {key: curve.to_numpy()[-1] for key, curve in curves.items()}
+kinds, rates = ["fresh", "repeated", "fine-tuned"], [0, 0.1, 0.3]
+table(
+    ["Excess test loss", *(f"Rate {p}" for p in rates)],
+    [
+        [kind.capitalize(), *(f"{dr.estimate(final[kind, p]):.3f}" for p in rates)]
+        for kind in kinds
+    ],
+)
+fresh, repeated, tuned = (
+    dr.paired_difference(final[kind, 0], final[kind, 0.1]) for kind in kinds
+)
+at_its_best = curves["repeated", 0].min().to_numpy()
+assert fresh.high < 0 < min(repeated.low, tuned.low)
+assert dr.paired_difference(at_its_best, final["repeated", 0.1]).low > 0
+assert final["fine-tuned", 0.3].mean() > final["fine-tuned", 0].mean()
+say(f"""
+On fresh text, rate 0.1 adds {-fresh.mean:.3f} ± {fresh.margin:.3f} to the loss. On repeated text it removes {repeated:.2f}, and it beats even the control's
+best checkpoint, at {at_its_best.mean():.2f}. Fine-tuning repeats a small corpus too, and there it removes {tuned:.3f}; but rate 0.3 is too much. Note that the first row is far below the others. No regulariser
+made up for new text.
+""")
+
+# %% [markdown]
+r"""
+Reports from large models agree. PaLM was pre-trained without dropout, and mostly fine-tuned at 0.1 ([@chowdhery2022]). [@liu2025] found that leaving dropout out improved models that were
+pre-trained in one pass. And when pre-training data were repeated many times, [@xue2023] found dropout the one regulariser that clearly limited the damage.
+
+## Summary
+
+- Never put a chain of masks in the path of a memory. In an LSTM, drop the inputs and outputs, and spare the cell.
+- A Transformer has five dropout sites, and one of them is hidden inside attention. Drop attention weights after the softmax.
+- Ask how often each example will be seen. If the answer is once, leave dropout out.
+
+## Exercises
+
+!!! question "1. Half-life"
+    At what drop rate does a copied memory have an even chance of lasting 100 steps?
+"""
+
+# %% [markdown] tags=["solution"]
+r"""
+Solving $q^{100} = \frac12$ gives $p = 1 - 2^{-1/100} \approx 0.007$.
+"""
+
+# %% tags=["solution", "browser"]
+masks = dr.draw_mask(np.ones((10_000, 100)), 1 - 2**-0.01, rng=rng)
+assert abs(masks.all(axis=1).mean() - 0.5) < 0.02
+
+# %% [markdown]
+r"""
+!!! question "2. Why not lock the memory?"
+    With a locked mask on the copied memory, a unit survives to the end with probability $q$. That sounds much better. What goes wrong?
+"""
+
+# %% [markdown] tags=["solution"]
+r"""
+A survivor is divided by $q$ at every step, so it ends $q^{-T}$ times too large: 194 times, for rate 0.1 and 50 steps. This is why the locked mask goes on $h$, which passes through bounded gates before it is used again.
+"""
+
+# %% tags=["solution", "browser"]
+memory = np.ones(1000)
+kept = dr.draw_mask(memory, 0.1, rng=rng)
+for _ in range(50):
+    memory = dr.dropout(memory, 0.1, training=True, mask=kept)
+assert np.unique(memory).round().tolist() == [0, 194]
+
+# %% [markdown]
+r"""
+!!! question "3. Sharp attention"
+    Find the variance of the sum of a row of attention weights $a_j$ after dropout. Which suffers more: a head that looks at one position, or one that looks at sixteen equally?
+"""
+
+# %% [markdown] tags=["solution"]
+r"""
+By equation 3.2 it is $\frac pq \sum_j a_j^2$. That is $p/q$ for one position, and a sixteenth as much for sixteen. So site 2 penalises sharp attention, even where the task calls for it, as ours does.
+"""
+
+# %% tags=["solution", "browser"]
+for positions in (1, 16):
+    weights = np.full((20_000, positions), 1 / positions)
+    sums = dr.dropout(weights, 0.2, **options).sum(axis=1)
+    assert np.isclose(sums.var(), 0.25 / positions, rtol=0.05)
+
+
+# %% [markdown]
+r"""
+!!! question "4. Locked dropout in code"
+    Write it in plain NumPy, for arrays of shape (example, time, unit).
+"""
+
+# %% tags=["exercise", "raises-exception"]
+from dropout_ref.exercises import check_dropout
+
+
+def locked(x, p, training, rng):
+    return ...
+
+
+check_dropout(locked, locked=True)
+
+# %% [markdown] tags=["solution"]
+r"""
+Give the mask length 1 along time, and only there.
+"""
+
+# %% tags=["solution", "browser"]
+from dropout_ref.exercises import check_dropout
+
+
+def locked(x, p, training, rng):
+    if not training:
+        return x
+    examples, _, units = x.shape
+    return np.where(rng.random((examples, 1, units)) >= p, x, 0) / (1 - p)
+
+
+check_dropout(locked, locked=True)

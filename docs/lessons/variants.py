@@ -1,0 +1,645 @@
+# %% [markdown]
+r"""
+# Variants
+
+There are dozens of kinds of dropout, each with its own name and paper. Do you have to learn them
+all? Fortunately they differ in only three ways: what is dropped, which elements share a coin toss,
+and what kind of noise is used.
+
+You will be able to recognise the common variants from their masks, work out how strong each one is,
+build one that learns its own rate, and choose among them. You need [the noise](theory.py#the-noise)
+from lesson 3, and to have met a convolutional network.
+
+## Who shares a toss?
+
+In a convolutional network, a layer's output has four axes: example, channel, height and width. Each
+channel is a small image, called a **feature map**. Ordinary dropout tosses a coin for every element.
+Give the mask length 1 along some axes instead, and broadcasting repeats each toss along them.
+"""
+
+# %% tags=["browser"]
+import numpy as np
+
+import dropout_ref as dr
+from dropout_ref import variants
+
+rng = np.random.default_rng(0)
+x = np.ones((3, 4, 8, 8))  # example, channel, height, width
+options = dict(training=True, rng=rng)
+by_example = np.reshape([True, False, True], (3, 1, 1, 1))  # tossed by hand
+dropped = {
+    "Path": dr.dropout(x, 0.3, training=True, mask=by_example),
+    "Channel": dr.dropout(x, 0.3, shared_axes=(2, 3), **options),
+    "Block": variants.Block(0.3, block_size=3)(x, **options),
+    "Element": dr.dropout(x, 0.3, **options),
+}
+for name, y in dropped.items():
+    print(f"{name:>7}: {(y == 0).all(axis=(2, 3)).sum()} of 12 maps are empty")
+
+# %% tags=["plot"]
+from dropout_ref.notebook import recorded, say, show, table
+from dropout_ref.plotting import (
+    BLUE,
+    GREEN,
+    GREY,
+    ORANGE,
+    band,
+    digits,
+    dots,
+    panel,
+)
+
+pictures = {
+    "Element": "Single pixels are missing from every map.",
+    "Block": "Squares are missing from the maps.",
+    "Channel": "Some maps are missing altogether.",
+    "Path": "Every map of an example is missing, or none is.",
+}
+assert dropped["Channel"].any() and not dropped["Channel"].all()
+for name, alt in pictures.items():
+    ax = panel(alt, size=(2.6, 2.2), title=name)
+    digits(
+        ax,
+        np.pad(dropped[name] > 0, [(0, 0), (0, 0), (1, 1), (1, 1)]).reshape(
+            12, -1
+        ),
+        4,
+    )
+    for row, column in np.ndindex(3, 4):
+        across, down = 10 * column + 0.5, 10 * row + 0.5
+        ax.plot(
+            across + np.array([0, 8, 8, 0, 0]),
+            down + np.array([0, 0, 8, 8, 0]),
+            color=GREY,
+            linewidth=0.6,
+        )
+show("""Four masks at the same rate, 0.3. Each row is an example, each square a channel, and blue is
+kept. Only the sharing differs.""")
+
+# %% [markdown]
+r"""
+Why share? Neighbouring pixels of a feature map carry nearly the same value, so a dropped one is
+easily replaced. Suppose that the next layer averages $n$ elements that all equal 1. With a toss for
+each, [equation 3.2](theory.py#the-noise) gives the average a variance of $p/(qn)$. If they share
+their tosses in $k$ equal groups, there are only $k$ independent terms, and
+
+$$
+\operatorname{Var} = \frac pq \cdot \frac1k . \tag{12.1}
+$$
+
+So the strength of the noise is set by the number of tosses, and not by the number of elements. On a
+map of 8 × 8, one toss is 64 times as noisy as a toss per pixel.
+"""
+
+# %% tags=["browser"]
+maps = np.ones((5000, 8, 8))
+for shared, tosses in [((), 64), ((2,), 8), ((1, 2), 1)]:
+    means = dr.dropout(maps, 0.5, shared_axes=shared, **options).mean(axis=(1, 2))
+    print(f"{tosses:2} tosses: variance {means.var():.3f}")
+    assert np.isclose(means.var(), 1 / tosses, rtol=0.1)
+
+# %% [markdown]
+r"""
+**Channel dropout**, or spatial dropout ([@tompson2015]), takes this to the limit and drops whole
+maps. **Locked dropout** shares along time, and is the subject of [lesson 13](sequences.py).
+
+### Blocks
+
+**DropBlock** ([@ghiasi2018]) lies between the extremes: it drops squares of side $b$ from a map of
+side $f$. The paper starts a block at each place where it fits, with probability
+
+$$
+\gamma = \frac{p}{b^2} \cdot \frac{f^2}{(f - b + 1)^2} . \tag{12.2}
+$$
+
+That makes the blocks' areas add up to $p f^2$ on average. But blocks overlap, so less than that is
+dropped. An element that lies under $k$ possible blocks survives only if none of them starts, which
+has probability $(1 - \gamma)^k$. Our library lets blocks hang over the edge, so that $k = b^2$
+everywhere, and solves $(1 - \gamma)^{b^2} = q$.
+"""
+
+
+# %% tags=["browser"]
+def paper_rates(p, f, b):
+    """The chance that each element of the map is dropped."""
+    gamma = p / b**2 * f**2 / (f - b + 1) ** 2
+    along_a_side = np.convolve(np.ones(f - b + 1), np.ones(b))
+    return 1 - (1 - gamma) ** np.outer(along_a_side, along_a_side)
+
+
+for p in (0.1, 0.3, 0.5):
+    paper = paper_rates(p, f=16, b=5)
+    y = variants.Block(p, block_size=5)(np.ones((40, 50, 16, 16)), **options)
+    print(
+        f"asked for {p}: the paper drops {paper.mean():.3f} "
+        f"({paper[0, 0]:.3f} in a corner), the library {np.mean(y == 0):.3f}"
+    )
+    assert paper.mean() < p and abs(np.mean(y == 0) - p) < 0.01
+
+# %% [markdown]
+r"""
+The gap is small at the low rates for which DropBlock is meant. Keep it in mind when you copy a rate
+from one library to another.
+
+### Whole layers
+
+A residual block computes $x + g(x)$. Drop all of $g(x)$ with one toss, and the block passes its input
+straight on, so the network is one layer shallower. This is **stochastic depth** ([@huang2016]), also
+called DropPath. It needs the shortcut: in a plain network, dropping a layer would cut the signal.
+With $L$ blocks, the depth in training is binomial with mean $qL$. The original shares one toss among
+the whole batch, which lets it skip the computation of $g$. Most code today tosses for each example,
+and saves no time.
+
+## Dropping weights
+
+**DropConnect** ([@wan2013]) tosses a coin for each weight in place of each unit. For any one
+receiving unit this changes nothing: its sum is still $\sum_j w_j x_j \xi_j$, with the same mean and
+variance. The difference lies between units. Under dropout, two units with weights $w$ and $v$ lose
+the same inputs, so their noise is related:
+
+$$
+\operatorname{Cov}(\tilde z_w, \tilde z_v) = \frac pq \sum_j w_j v_j x_j^2 . \tag{12.3}
+$$
+
+Under DropConnect the covariance is zero. The price is a mask as large as the weight matrix for every
+example.
+"""
+
+# %% tags=["browser"]
+x, weights = np.ones((20_000, 2)), np.array([[1.0, 1.0], [2.0, 1.0]])
+by_unit = dr.dropout(x, 0.5, **options) @ weights
+by_weight = variants.Connect(0.5)(x, weights, **options)
+print(np.cov(by_unit.T).round(1), np.cov(by_weight.T).round(1), sep="\n")
+assert np.allclose(np.cov(by_unit.T), [[5, 3], [3, 2]], atol=0.15)
+assert np.allclose(np.cov(by_weight.T), [[5, 0], [0, 2]], atol=0.15)
+
+# %% [markdown]
+r"""
+## Other noise
+
+The ridge penalty of lesson 3 used only the mean and variance of $\xi$. **Gaussian dropout** keeps
+those two, and draws $\xi$ from $\mathcal N(1, p/q)$, so that nothing is ever quite dropped
+([@srivastava2014], section 10).
+
+**Alpha dropout** ([@klambauer2017]) serves networks built from SELU units, an activation designed to
+keep every layer at mean 0 and variance 1. Ordinary dropout spoils that, since it raises the variance
+to $1/q$. Alpha dropout sets a dropped unit to SELU's lowest value, $\alpha' \approx -1.758$. For an
+input with mean 0 and variance 1, the result $u = mx + (1 - m)\alpha'$ has
+
+$$
+\mathbb E\,u = p\alpha', \qquad
+\operatorname{Var} u = q + p\alpha'^2 - p^2\alpha'^2 = q + pq\,\alpha'^2 .
+$$
+
+Subtracting that mean and dividing by that standard deviation restores 0 and 1:
+
+$$
+y = \frac{u - p\alpha'}{\sqrt{q + pq\,\alpha'^2}} . \tag{12.4}
+$$
+
+Let us send noise through 20 untrained SELU layers, and watch its variance.
+"""
+
+
+# %% tags=["browser"]
+def selu(z):
+    return 1.0507 * np.where(z > 0, z, 1.6733 * np.expm1(np.minimum(z, 0)))
+
+
+def variances(variant, seed):
+    rng = np.random.default_rng(seed)
+    h, found = rng.normal(size=(64, 128)), []
+    for _ in range(20):
+        h = selu(h @ rng.normal(0, 128**-0.5, (128, 128)))
+        h = variant(h, training=True, rng=rng)
+        found.append(h.var())
+    return found
+
+
+kinds = {
+    "ordinary": lambda h, **options: dr.dropout(h, 0.2, **options),
+    "alpha": variants.Alpha(0.2),
+    "none": variants.Alpha(0.0),
+}
+by_depth = {
+    k: np.transpose([variances(v, s) for s in range(5)]) for k, v in kinds.items()
+}
+
+# %% tags=["plot"]
+assert by_depth["ordinary"][-1].min() > 2
+assert all(
+    abs(by_depth[k].mean(axis=1) - 1).max() < 0.15 for k in ("alpha", "none")
+)
+ax = panel(
+    "With ordinary dropout the variance climbs with depth to several times its start. With alpha dropout, or none, it stays at 1.",
+    size=(4.6, 2.8),
+    xlabel="Layer",
+    ylabel="Variance of its outputs",
+    xticks=[1, 5, 10, 15, 20],
+)
+for (name, runs), color, line in zip(
+    by_depth.items(), [BLUE, GREEN, ORANGE], ["-", "--", ":"]
+):
+    band(ax, range(1, 21), runs, color=color, linestyle=line, label=name)
+ax.set_ylim(0)
+ax.legend()
+show(
+    "At rate 0.2, only alpha dropout leaves a SELU network normalised. Bands are 95% intervals over five seeds."
+)
+
+# %% [markdown]
+r"""
+## Learning the rate
+
+Could gradient descent tune $p$ for us? There are two obstacles, and **Concrete dropout**
+([@gal2017]) removes both.
+
+First, a mask is a step function of $p$, so it has no useful gradient. With $u$ uniform between 0 and
+1, we keep a unit when $u > p$, which is when $\operatorname{logit} u - \operatorname{logit} p > 0$.
+Here $\operatorname{logit} u = \ln \frac{u}{1 - u}$. Replace that step by a steep sigmoid, with a small
+temperature $t$:
+
+$$
+m = \sigma\Big(\frac{\operatorname{logit} u - \operatorname{logit} p}{t}\Big) . \tag{12.5}
+$$
+
+Most values of $m$ are still close to 0 or 1, but now they move smoothly with $p$.
+
+Second, noise raises the training loss, so descent alone would drive $p$ to zero. The authors add a
+penalty that comes from a Bayesian argument. For a layer with $K$ inputs and weights $W$, trained on $n$
+examples, it is
+
+$$
+\frac1n \Big[\frac{l^2}{q}\, \lVert W \rVert^2 - K\, H(p)\Big] , \tag{12.6}
+$$
+
+where $H(p) = -p \ln p - q \ln q$ is the entropy of one toss, and $l$ is a small constant. The entropy
+is greatest at $p = 0.5$, so it pulls the rate up towards a half. The factor $1/n$ weakens that pull as
+the data grow.
+"""
+
+# %% tags=["recorded"]
+import numpy as np
+import torch
+from torch import nn
+
+from dropout_ref import datasets
+
+
+class ConcreteLinear(nn.Linear):
+    """A linear layer that drops its inputs at a rate that it learns."""
+
+    def __init__(self, inputs, outputs, start=0.1):
+        super().__init__(inputs, outputs)
+        self.logit = nn.Parameter(torch.logit(torch.tensor(float(start))))
+
+    def forward(self, x):
+        if self.training:
+            u = torch.rand_like(x)
+            mask = torch.sigmoid((u.logit(1e-7) - self.logit) / 0.1)
+            x = x * mask / torch.sigmoid(-self.logit)
+        return super().forward(x)
+
+    def penalty(self):
+        p, q = torch.sigmoid(self.logit), torch.sigmoid(-self.logit)
+        entropy = -p * p.log() - q * q.log()
+        return 1e-4 * self.weight.square().sum() / q - self.in_features * entropy
+
+
+train, validation, test = datasets.mnist(side=14)
+images, labels = map(torch.tensor, train)
+
+
+def fit(build, rows, seed, learning_rate, steps=600):
+    torch.manual_seed(seed)
+    order = torch.as_tensor(rows)[torch.randint(len(rows), (steps, 64))]
+    model = build()
+    optimizer = torch.optim.Adam(model.parameters(), learning_rate, fused=True)
+    concrete = [m for m in model.modules() if isinstance(m, ConcreteLinear)]
+    for step, batch in enumerate(order):
+        loss = nn.functional.cross_entropy(model(images[batch]), labels[batch])
+        loss = loss + sum(layer.penalty() for layer in concrete) / len(rows)
+        optimizer.param_groups[0]["lr"] = learning_rate * (1 - step / steps)
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+    return model.eval()
+
+
+# %% [markdown]
+r"""
+We put such a layer after 64 hidden units, and train on three amounts of data. To see whether the
+rate is really learned, we start it once low and once high.
+"""
+
+# %%
+sizes, starts = [100, 1000, 8000], [0.05, 0.6]
+learned = np.zeros((3, 2, 5))
+for i, j, seed in np.ndindex(learned.shape):
+
+    def build(start=starts[j]):
+        return nn.Sequential(
+            nn.Linear(196, 64), nn.ReLU(), ConcreteLinear(64, 10, start)
+        )
+
+    rows = np.random.default_rng(seed).permutation(8000)[: sizes[i]]
+    learned[i, j, seed] = (
+        fit(build, rows, seed, 0.04, steps=500)[2].logit.sigmoid().item()
+    )
+# %% tags=["plot"]
+ax = panel(
+    "The learned rate is close to a half for 100 images from either start, and below 0.1 for 1,000 and 8,000.",
+    size=(4.6, 2.8),
+    xlabel="Training images",
+    ylabel="Learned drop rate",
+    xscale="log",
+    ylim=(0, 0.55),
+)
+for j, (color, marker) in enumerate([(BLUE, "o"), (GREEN, "s")]):
+    band(
+        ax,
+        sizes,
+        learned[:, j],
+        color=color,
+        marker=marker,
+        label=f"started at {starts[j]}",
+    )
+ax.set_xticks(sizes, [f"{n:,}" for n in sizes])
+ax.minorticks_off()
+ax.legend()
+assert learned[0].min() > 0.35 and learned[1:].max() < 0.15
+assert (learned[1].mean(axis=1) > learned[2].mean(axis=1)).all()
+show(
+    "From either start, the learned rate falls as the data grow. Bands are 95% intervals over five seeds."
+)
+
+# %% [markdown]
+r"""
+The rate minimises a Bayesian objective, and not the validation error. So it still has to prove itself.
+
+## A comparison
+
+Each variant goes into the kind of network that it was made for, beside ordinary dropout and a control. All are trained on 1,000 images by the function `fit` above.
+"""
+
+# %% tags=["recorded"]
+from functools import partial
+
+from dropout_ref.torch import (
+    AlphaDropout,
+    ChannelDropout,
+    DropBlock,
+    DropConnectLinear,
+    Dropout,
+    DropPath,
+    GaussianDropout,
+)
+
+
+def convolutional(noise):
+    return nn.Sequential(
+        nn.Unflatten(1, (1, 14, 14)),
+        *[nn.Conv2d(1, 16, 3), nn.ReLU(), noise(), nn.AvgPool2d(2)],
+        *[nn.Conv2d(16, 32, 3, padding=1), nn.ReLU(), noise()],
+        *[nn.Flatten(), nn.Linear(32 * 6 * 6, 10)],
+    )
+
+
+def dense(noise=nn.Identity, linear=nn.Linear, activation=nn.ReLU):
+    model = nn.Sequential(
+        *[nn.Linear(196, 128), activation(), noise()],
+        *[linear(128, 128), activation(), noise(), linear(128, 10)],
+    )
+    for layer in model[::3]:  # the variance that each activation calls for
+        kind = "relu" if activation is nn.ReLU else "linear"
+        nn.init.kaiming_normal_(layer.weight, nonlinearity=kind)
+    return model
+
+
+class Residual(nn.Sequential):
+    def forward(self, x):
+        return x + super().forward(x)
+
+
+def residual(noise):
+    blocks = [
+        Residual(nn.Linear(64, 64), nn.ReLU(), nn.Linear(64, 64), noise())
+        for _ in range(4)
+    ]
+    return nn.Sequential(nn.Linear(196, 64), *blocks, nn.Linear(64, 10))
+
+
+def using(network, layer):
+    return lambda p: network(partial(layer, p))
+
+
+selu_dense = partial(dense, activation=nn.SELU)
+CONTENDERS = {
+    ("convolutional", "none"): using(convolutional, Dropout),
+    ("convolutional", "element"): using(convolutional, Dropout),
+    ("convolutional", "channel"): using(convolutional, ChannelDropout),
+    ("convolutional", "block"): using(
+        convolutional, partial(DropBlock, block_size=3)
+    ),
+    ("dense", "none"): using(dense, Dropout),
+    ("dense", "element"): using(dense, Dropout),
+    ("dense", "Gaussian"): using(dense, GaussianDropout),
+    ("dense", "DropConnect"): lambda p: dense(
+        linear=partial(DropConnectLinear, drop_rate=p)
+    ),
+    ("dense", "Concrete"): lambda p: dense(
+        linear=partial(ConcreteLinear, start=p)
+    ),
+    ("SELU", "none"): using(selu_dense, Dropout),
+    ("SELU", "element"): using(selu_dense, Dropout),
+    ("SELU", "alpha"): using(selu_dense, AlphaDropout),
+    ("residual", "none"): using(residual, Dropout),
+    ("residual", "element"): using(residual, Dropout),
+    ("residual", "path"): using(residual, DropPath),
+}
+
+
+# %% [markdown]
+r"""
+Every contender gets six trials, scored on validation data with two seeds of their own. The winner is then trained with five new seeds and tested.
+"""
+
+
+# %% tags=["recorded"]
+@torch.no_grad()
+def error(model, data):
+    guesses = [
+        model(part).argmax(dim=1) for part in torch.tensor(data.x).split(500)
+    ]
+    return 100 * np.mean(torch.cat(guesses).numpy() != data.y)
+
+
+def run(build, data, seed, p, learning_rate):
+    rows = 1000 * seed + np.arange(1000)
+    return error(fit(partial(build, p), rows, seed, learning_rate), data)
+
+
+def record_variants():
+    for (network, variant), build in CONTENDERS.items():
+        trials = [(p, rate) for p in (0.1, 0.25, 0.5) for rate in (0.005, 0.02)]
+        if variant == "none":
+            trials = [(0, rate) for rate in (0.002, 0.005, 0.01, 0.02, 0.03, 0.05)]
+        scores = [
+            sum(run(build, validation, s, *t) for s in (5, 6)) for t in trials
+        ]
+        p, rate = trials[np.argmin(scores)]
+        for seed in range(5):
+            row = dict(network=network, variant=variant, p=p, learning_rate=rate)
+            yield row | dict(seed=seed, test=run(build, test, seed, p, rate))
+
+
+# %%
+runs = recorded("variants")
+tested = {
+    key: rows.test.to_numpy() for key, rows in runs.groupby(["network", "variant"])
+}
+
+# %% tags=["plot"]
+for network in ("convolutional", "dense", "SELU", "residual"):
+    names = [v for n, v in CONTENDERS if n == network and v != "none"]
+    ax = panel(
+        f"Change in test error for each variant in the {network} network. The table below has the numbers.",
+        size=(3.7, 2.1),
+        title=network[0].upper() + network[1:],
+        xlabel="Change in test error (points)",
+        xlim=(-4.5, 1.5),
+    )
+    ax.axvline(0, color=ORANGE, linestyle="--", linewidth=1)
+    dots(ax, names, [tested[network, v] - tested[network, "none"] for v in names])
+show(
+    """Each variant against its own network's tuned control (dashed). Small dots are seeds, and bars are 95% intervals. Recorded."""
+)
+
+# %% tags=["finding"]
+chosen = runs.groupby(["network", "variant"]).p.first()
+table(
+    ["Network and variant", "Rate chosen", "Test error (%)"],
+    [
+        [
+            f"{n[0].upper() + n[1:]}, {v}",
+            f"{chosen[n, v]:g}",
+            f"{dr.estimate(tested[n, v]):.1f}",
+        ]
+        for n, v in CONTENDERS
+    ],
+)
+
+
+def lead(network, winner, loser):
+    return dr.paired_difference(tested[network, loser], tested[network, winner])
+
+
+alike = [
+    tested["dense", v].mean()
+    for v in ("element", "Gaussian", "DropConnect", "Concrete")
+]
+over_channel = lead("convolutional", "element", "channel")
+assert np.ptp(alike) < 0.3 and max(alike) < tested["dense", "none"].mean() - 0.4
+assert (
+    lead("SELU", "alpha", "element").mean > 0.5
+    and abs(lead("residual", "path", "none").mean) < 0.3
+)
+assert over_channel.low > 0 and lead("convolutional", "element", "block").mean > 0
+say(f"""
+In the dense network, the four kinds of noise all help, and end within {np.ptp(alike):.1f} points of each other. (For Concrete dropout, the table gives the starting rate.) In the SELU network, alpha dropout
+leads ordinary dropout by {lead("SELU", "alpha", "element"):.1f}. Four residual blocks are too few for stochastic depth to show anything.
+
+The convolutional network goes against the usual advice. Plain element dropout does best, and beats channel dropout by {over_channel:.1f} points.
+""")
+
+# %% [markdown]
+r"""
+Our maps are only 12 and 6 pixels wide, with 16 and 32 channels. Losing a whole channel is a heavy blow to so small a network, and a single pixel is not very redundant. The papers that found the opposite used large images and
+hundreds of channels. Note also that several winners sit at the edge of our small grid.
+
+## Which to pick
+
+| If you have | Start with | Because |
+|---|---|---|
+| A dense network | Ordinary dropout | Nothing here beat it clearly, and it is the cheapest |
+| A small convolutional network | Ordinary dropout | It won above |
+| Large feature maps | Block or channel dropout | Neighbours replace a single pixel (equation 12.1) |
+| A deep residual network | Stochastic depth | Its paper gains a point with 110 layers |
+| SELU units | Alpha dropout | It keeps the variance at 1 |
+| Many rates and no time to tune | Concrete dropout | It learns them |
+
+## Summary
+
+- Most variants are ordinary dropout with a mask that is shared along some axes. Fewer tosses mean more noise at the same rate, so tune the rate again when you change the variant.
+- Noises with the same mean and variance behaved alike in our dense network.
+- A variant's advantage belongs to the networks that it was made for. Always try the plain kind too.
+
+## Exercises
+
+!!! question "1. Equal strength"
+    On a constant map of 8 × 8 that is then averaged, what rate of channel dropout makes as much noise as element dropout at 0.5?
+"""
+
+# %% [markdown] tags=["solution"]
+r"""
+Equation 12.1 asks for $p/q = 1/64$, so $p = 1/65$, or about 0.015.
+"""
+
+# %% tags=["solution", "browser"]
+means = dr.dropout(maps, 1 / 65, shared_axes=(1, 2), **options).mean(axis=(1, 2))
+assert np.isclose(means.var(), 1 / 64, rtol=0.3)
+
+# %% [markdown]
+r"""
+!!! question "2. Channels last"
+    Keras stores images as (example, height, width, channel). Write channel dropout for that layout. What would the axes of PyTorch's layout drop?
+"""
+
+# %% [markdown] tags=["solution"]
+r"""
+Share axes 1 and 2. Sharing 2 and 3 would drop whole rows of the image, in every channel, and raise no error.
+"""
+
+# %% tags=["solution", "browser"]
+x = np.ones((4, 8, 8, 6))
+right = dr.dropout(x, 0.3, shared_axes=(1, 2), **options)
+wrong = dr.dropout(x, 0.3, shared_axes=(2, 3), **options)
+assert (right == right[:, :1, :1]).all() and not (wrong == wrong[:, :1, :1]).all()
+
+# %% [markdown]
+r"""
+!!! question "3. The expected depth"
+    Stochastic depth usually raises the rate along the network: block $l$ of $L$ is dropped with probability $l/(2L)$. How many of 54 blocks are left, on average?
+"""
+
+# %% [markdown] tags=["solution"]
+r"""
+The rates add up to $(L + 1)/4$, which leaves $(3L - 1)/4$. That is 40.25 blocks.
+"""
+
+# %% tags=["solution", "browser"]
+ones = np.ones((4000, 1))
+depth = sum(
+    variants.Path(block / 108)(ones, **options) > 0 for block in range(1, 55)
+)
+assert abs(depth.mean() - 40.25) < 0.2
+
+# %% [markdown]
+r"""
+!!! question "4. Is the soft mask fair?"
+    Show that the mask of equation 12.5 exceeds ½ with probability exactly $q$, at any temperature. Is its mean exactly $q$?
+"""
+
+# %% [markdown] tags=["solution"]
+r"""
+It exceeds ½ when the sigmoid's argument is positive, which is when $u > p$. Its mean is only close to $q$, and drifts towards ½ as the temperature rises. So dividing by $q$ is right only for small $t$.
+"""
+
+# %% tags=["solution", "browser"]
+u = (np.arange(10_000) + 0.5) / 10_000
+soft, softer = (
+    1 / (1 + np.exp((np.log(0.2 / 0.8) - np.log(u / (1 - u))) / t))
+    for t in (0.1, 1)
+)
+assert np.mean(soft > 0.5) == np.mean(softer > 0.5) == 0.8
+assert abs(soft.mean() - 0.8) < 0.005 and softer.mean() < 0.75
