@@ -11,6 +11,7 @@ try:
     import matplotlib.pyplot as plt
     from cycler import cycler
     from matplotlib.axes import Axes
+    from matplotlib.container import BarContainer
 except ModuleNotFoundError as error:
     error.add_note('Plots need matplotlib. In a checkout, run: pip install ".[plot]"')
     raise
@@ -98,6 +99,7 @@ def band(ax: Axes, x: Any, runs: Any, **style: Any) -> None:
     """Draw the mean of `runs`, of shape (points, seeds), inside its shaded 95% interval."""
     mean, low, high = _estimates(runs)
     (line,) = ax.plot(x, mean, **style)
+    vars(line)["runs"] = runs  # for `points`
     ax.fill_between(x, low, high, color=line.get_color(), alpha=0.18, linewidth=0)
 
 
@@ -108,6 +110,7 @@ def dots(ax: Axes, labels: Sequence[str], runs: Any, colors: Sequence[str] | Non
         ax.plot(values, np.full(len(values), row + 0.2), ".", color=color, alpha=0.55)
         ax.plot([low, high], [row, row], color=color)
         ax.plot(mean, row, "o", color=color, markersize=6)
+    vars(ax)["rows"] = list(zip(labels, runs, strict=True))  # for `points`
     ax.set_yticks(range(len(labels)), labels)
     ax.set_ylim(len(labels) - 0.4, -0.6)
     ax.grid(axis="y", visible=False)
@@ -121,3 +124,26 @@ def digits(ax: Axes, images: Any, columns: int) -> None:
     ink = np.broadcast_to([0.16, 0.53, 0.8], (*sheet.shape, 3))
     ax.imshow(np.dstack([ink, sheet.clip(0, 1)]), interpolation="none")
     ax.set_axis_off()
+
+
+def points(ax: Axes) -> list[tuple[Any, ...]]:
+    """The numbers in a panel, as rows of series, seed, x and y. A `band` gives every seed's."""
+    if "rows" in vars(ax):
+        return [(name, i, x, "") for name, runs in vars(ax)["rows"] for i, x in enumerate(runs)]
+    rows: list[tuple[Any, ...]] = []
+    # Rules such as axhline's are drawn in other coordinates, and hold no data.
+    lines = [line for line in ax.lines if line.get_transform() is ax.transData]
+    for number, line in enumerate(lines, start=1):
+        name = str(line.get_label())
+        name = f"series {number}" if name.startswith("_") else name
+        for i, (x, y) in enumerate(np.asarray(line.get_xydata())):
+            runs = vars(line)["runs"][i] if "runs" in vars(line) else None
+            seeds = [("", y)] if runs is None or isinstance(runs, Estimate) else enumerate(runs)
+            rows += [(name, seed, x, value) for seed, value in seeds]
+    for bars in ax.containers:
+        if isinstance(bars, BarContainer):
+            for bar, size in zip(bars, np.asarray(bars.datavalues), strict=True):
+                x, y = bar.get_center()
+                upright = bars.orientation == "vertical"
+                rows.append((bars.get_label(), "", *((x, size) if upright else (size, y))))
+    return rows

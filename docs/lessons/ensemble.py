@@ -101,6 +101,8 @@ A real network has hundreds of droppable units. So a sub-network is trained on o
 or far more likely never. This can only work because they **share their weights**: a step that
 improves one sub-network changes all the others that use the same units.
 
+In the [playground](../playground.md?mode=one) you can look at one sub-network after another.
+
 ## Two ways to average
 
 Let $\pi_m(c)$ be the probability that sub-network $m$ gives to class $c$. The **arithmetic mean**

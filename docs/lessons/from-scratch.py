@@ -478,3 +478,84 @@ with np.errstate(invalid="ignore"):
     assert np.isnan(forward(v, draw_mask(2, 1, rng), 1)).all()
 assert not dr.dropout(v, 1, training=True).any()
 assert not nn.Dropout(1.0)(torch.tensor(v)).any()
+
+
+# %% [markdown]
+r"""
+!!! question "5. Write it yourself"
+    Without looking back, write inverted dropout for both modes. Draw your random numbers from `rng`.
+"""
+
+# %% tags=["exercise", "raises-exception"]
+from dropout_ref.exercises import check_dropout
+
+
+def dropout(x, p, training, rng):
+    return ...
+
+
+check_dropout(dropout)
+
+# %% [markdown] tags=["solution"]
+r"""
+Keep an element when its number is at least $p$, divide by $q$, and do nothing in testing.
+"""
+
+# %% tags=["solution", "browser"]
+from dropout_ref.exercises import check_dropout
+
+
+def dropout(x, p, training, rng):
+    if not training:
+        return x
+    return np.where(rng.random(x.shape) >= p, x, 0) / (1 - p)
+
+
+check_dropout(dropout)
+
+
+# %% [markdown]
+r"""
+!!! question "6. Both passes"
+    Write a layer for training. Its `backward` receives the gradient for the output of the latest `forward`.
+"""
+
+# %% tags=["exercise", "raises-exception"]
+from dropout_ref.exercises import check_layer
+
+
+class Layer:
+    def __init__(self, p, rng):
+        self.p, self.rng = p, rng
+
+    def forward(self, x):
+        return ...
+
+    def backward(self, gradient):
+        return ...
+
+
+check_layer(Layer)
+
+# %% [markdown] tags=["solution"]
+r"""
+The layer has to remember its mask between the two calls.
+"""
+
+# %% tags=["solution", "browser"]
+from dropout_ref.exercises import check_layer
+
+
+class Layer:
+    def __init__(self, p, rng):
+        self.p, self.rng = p, rng
+
+    def forward(self, x):
+        self.mask = self.rng.random(x.shape) >= self.p
+        return np.where(self.mask, x, 0) / (1 - self.p)
+
+    def backward(self, gradient):
+        return np.where(self.mask, gradient, 0) / (1 - self.p)
+
+
+check_layer(Layer)

@@ -198,7 +198,7 @@ $q = 1 - p$ it is kept. The next example gets new tosses. At test time nothing i
 ![The same network with a different set of hidden units crossed out.](../figures/network-step-2.svg)
 ![The same network with every unit and connection present.](../figures/network-whole.svg)
 /// figure-caption
-Each training example passes through its own thinned network, drawn here with $p = 0.5$. All of
+Each training example passes through its own thinned network. All of
 them share one set of weights, and testing uses the whole.
 ///
 
@@ -227,8 +227,13 @@ r"""
 Why might this help? One way to fit the accidents of a training set is with delicate arrangements,
 in which one unit's mistake is cancelled by another's. If any unit may vanish, such arrangements
 keep breaking, and training should come to prefer features that are useful in many combinations.
-That was the reasoning of [@hinton2012] and [@srivastava2014]. It is a motivation and not a proof,
-so let us measure.
+It is a motivation and not a proof, so we will measure.
+
+### Where it comes from
+
+Dropout is sometimes credited to a 2014 thesis by two people. The usual sources are two papers, both by the same five authors: Hinton,
+Srivastava, Krizhevsky, Sutskever and Salakhutdinov. The method was announced in a preprint, [@hinton2012]. The long study that most people cite,
+[@srivastava2014], is a journal article with another title and another first author.
 
 ## A first experiment
 
@@ -400,12 +405,65 @@ training set. All eight seeds go into one estimate, so this table has no interva
 
 # %% [markdown]
 r"""
+You can watch the same contest on two-dimensional data in the [playground](../playground.md).
+
+## What causes overfitting?
+
+The usual list has five entries: too many weights, too long a training run, too little data, needless features, and testing on the training data. The last is
+no cause. It only hides overfitting, as our control's perfect training score shows. We can try the other four, by changing one thing at a time in a small network without dropout.
+Needless features come in two kinds, so we add both copies of the pixels and columns of noise.
+"""
+
+
+# %%
+def scores_with(width=32, steps=500, size=1000, extra=lambda x: x[:, :0]):
+    """Test error (%) and loss, each with an entry per seed."""
+    x, x_test = (np.hstack([d.x, extra(d.x)]) for d in (train, test))
+    members = grid(learning_rate=0.01, seed=range(5))
+    rows = [1000 * m.seed + np.arange(size) for m in members]
+    stack = Stack([x.shape[1], width, width, 10], members)
+    loss, error = stack.fit(x, train.y, steps=steps, rows=rows).evaluate(
+        x_test, test.y
+    )
+    return 100 * error, loss
+
+
+base = scores_with()
+causes = {
+    "8 times the width": scores_with(width=256),
+    "8 times the steps": scores_with(steps=4000),
+    "An eighth of the data": scores_with(size=125),
+    "Every pixel twice": scores_with(extra=lambda x: x),
+    "196 columns of noise": scores_with(extra=lambda x: rng.random(x.shape)),
+}
+
+# %% tags=["finding"]
+changes = {
+    k: [*map(dr.paired_difference, found, base)] for k, found in causes.items()
+}
+table(
+    ["Change in", "Test error (points)", "Test loss"],
+    [
+        [name, f"{error:+.1f}", f"{loss:+.2f}"]
+        for name, (error, loss) in changes.items()
+    ],
+)
+wider, longer, fewer, copies, noise = changes.values()
+assert wider[0].high < 0 and abs(longer[0].mean) < 1 and longer[1].low > 0.1
+assert fewer[0].low > 5 and noise[0].low > 3 and abs(copies[0].mean) < 1
+say("""
+Too little data does great harm, and so do features that are noise. Copies of good features do next to none. Longer training makes the network overconfident, which raises its loss and hardly changes its
+error. And more weights *lower* the error. All of these share one untuned recipe.
+""")
+
+# %% [markdown]
+r"""
 ## What this does not show
 
 We gave dropout favourable ground: a large network and little data. A small network, or a brief run
 on plenty of data, can be made worse by it, as [lesson 6](tuning.py) shows. We dropped pixels and
-hidden units together, so we do not yet know which deserves the credit. We have not compared dropout
-with other regularisers. And our intervals cover the luck of the seed only: all the networks share
+hidden units together, so we do not yet know which deserves the credit. Other regularisers wait
+until [lesson 8](rivals.py). And our intervals cover the luck of the seed only: all the networks share
 one test set, which is itself a sample.
 
 ## Summary

@@ -192,6 +192,8 @@ def scores(p, c):
 
 
 # %% tags=["plot"]
+from dropout_ref import movable
+
 factors = 2.0 ** np.linspace(-2.5, 2, 19)
 curves = {p: np.array([scores(p, c) for c in factors]) for p in rates}
 views = [
@@ -220,8 +222,45 @@ for score, (label, alt) in enumerate(views):
         )
     ax.set_ylim(0, [3, 20][score])
     ax.legend(loc=["upper left", "lower right"][score])
-show("""A wrong factor barely changes which digit wins, but it changes the loss a great deal. Bands
-are 95% intervals over five seeds.""")
+
+
+def frame(c):
+    """The first network at rate 0.6, under the factor c."""
+    edges, sample = np.linspace(0, 8, 33), test.x[:500]
+    net, i = nets[0.6][0], list(factors).index(c)
+    masks = net.draw_masks(500, np.random.default_rng(0))
+    seen = (
+        net.activations(sample, masks)[2],
+        with_factor(net, c).activations(sample)[2],
+    )
+    trained, tested = (
+        100 * np.mean(h.reshape(-1, 1) > edges, axis=0) for h in seen
+    )
+    loss, error = curves[0.6][:, :, 0].T
+    activations = movable.chart(
+        ("Activation in the second layer", 0, 8),
+        ("Activations above it (%)", 0, 50),
+        movable.layer("dashes", edges, trained, "orange", "in training"),
+        movable.layer("line", edges, tested, "blue", "in testing"),
+    )
+    valley = movable.chart(
+        ("Factor c", -2.5, 2),
+        ("Test loss", 0, 4),
+        movable.layer("line", np.log2(factors), loss, "green"),
+        movable.layer("dots", np.log2([c]), loss[[i]], "blue"),
+        ticks=list(zip(range(-2, 3), ["¼", "½", "1", "2", "4"])),
+    )
+    return (
+        f"One network at rate 0.6. Its mean activation is {seen[1].mean():.2f}, against {seen[0].mean():.2f} in training. "
+        f"The test loss is {loss[i]:.2f}, and the error {error[i]:.1f}%."
+    ), [activations, valley]
+
+
+show(
+    """A wrong factor barely changes which digit wins, but it changes the loss a great deal. Bands
+are 95% intervals over five seeds.""",
+    movable.figure(frame, {"Factor c": factors}, [1.0]),
+)
 
 # %% tags=["finding"]
 found, lines = {}, []
@@ -291,6 +330,8 @@ dropout on. In testing it is {right:.2f} with the right scaling, and {unscaled:.
 
 # %% [markdown]
 r"""
+The [playground](../playground.md?mode=unscaled) lets you commit each of these bugs on a network that you have just trained.
+
 ## Where weight scaling is exact
 
 Even the right scaling did not reproduce that mean exactly. Weight scaling puts the *mean input*
@@ -476,8 +517,8 @@ where sub-networks disagree, their arithmetic mean hedges, and that tempers an o
 
 # %% [markdown]
 r"""
-The disagreement itself can be read as a measure of uncertainty, which is the subject of
-[@gal2016mc].
+The disagreement itself can be read as a measure of uncertainty, as in [@gal2016mc]. That is the
+subject of [lesson 14](uncertainty.py).
 
 ## Summary
 
@@ -576,3 +617,37 @@ w = np.tile([1.0, -1.0], 50)
 z = dr.dropout(np.ones((20_000, 100)), 0.3, training=True, rng=rng) @ w
 s = np.sqrt(0.3 / 0.7 * 100)
 assert np.isclose(np.maximum(z, 0).mean(), s / np.sqrt(2 * np.pi), rtol=0.05)
+
+
+# %% [markdown]
+r"""
+!!! question "5. The classic form in code"
+    Write dropout as the 2014 paper has it, but with `p` as the chance to drop.
+"""
+
+# %% tags=["exercise", "raises-exception"]
+from dropout_ref.exercises import check_dropout
+
+
+def classic(x, p, training, rng):
+    return ...
+
+
+check_dropout(classic, classic=True)
+
+# %% [markdown] tags=["solution"]
+r"""
+Training only masks. Testing multiplies by the keep probability.
+"""
+
+# %% tags=["solution", "browser"]
+from dropout_ref.exercises import check_dropout
+
+
+def classic(x, p, training, rng):
+    if not training:
+        return x * (1 - p)
+    return np.where(rng.random(x.shape) >= p, x, 0)
+
+
+check_dropout(classic, classic=True)

@@ -488,3 +488,35 @@ loss does not. To compare like with like, score the training set again with drop
 # %% tags=["solution", "browser"]
 xi, chance = every_mask(4, 0.5)
 assert np.isclose(chance @ (xi.mean(axis=1) - 1) ** 2, 0.25)
+
+
+# %% [markdown]
+r"""
+!!! question "5. The penalty in code"
+    Write the amount that dropout on the inputs adds to the mean squared error of the linear model `X @ w`.
+"""
+
+# %% tags=["exercise", "raises-exception"]
+from dropout_ref.exercises import check_penalty
+
+
+def penalty(X, w, p):
+    return ...
+
+
+check_penalty(penalty)
+
+# %% [markdown] tags=["solution"]
+r"""
+It is the second term of equation 3.3.
+"""
+
+# %% tags=["solution", "browser"]
+from dropout_ref.exercises import check_penalty
+
+
+def penalty(X, w, p):
+    return p / (1 - p) * (X**2).mean(axis=0) @ w**2
+
+
+check_penalty(penalty)

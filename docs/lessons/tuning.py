@@ -166,6 +166,38 @@ worse generalisation.
 
 # %% [markdown]
 r"""
+### A rate for each layer
+
+Does the same hold within one network? We give it a wide layer and a narrow one, and drop from one at a time.
+"""
+
+# %%
+members = grid(drop_rate=[(0, 0), (0.5, 0), (0, 0.5)], seed=range(5))
+uneven = {}
+for widths in [(128, 12), (12, 128)]:
+    stack = Stack([196, *widths, 10], members)
+    stack.fit(*train, steps=800, rows=own_rows(members, 1000))
+    uneven[widths] = 100 * stack.evaluate(*test).error.reshape(3, 5)
+
+# %% tags=["finding"]
+lines = []
+for widths, runs in uneven.items():
+    narrow, wide = (runs[1:] - runs[0])[np.argsort(widths)]
+    assert dr.paired_difference(narrow, wide).low > 0
+    lines.append(
+        [
+            "{}, then {}".format(*widths),
+            *(f"{dr.estimate(r):+.1f}" for r in (wide, narrow)),
+        ]
+    )
+table(
+    ["Change in test error", "Rate 0.5 on the wide layer", "On the narrow layer"],
+    lines,
+)
+say("Whichever comes first, it is the wide layer that can bear the high rate.")
+
+# %% [markdown]
+r"""
 ## Amount of data
 
 Now we fix the width at 96, and vary the number of training images.
@@ -179,14 +211,51 @@ by_size = {
 }
 
 # %% tags=["plot"]
+from dropout_ref import movable
+
 rate_curves(
     by_size,
     "{:,} images",
     "Change in error against rate. With 200 or 1,000 images it dips below zero at moderate rates. "
     "With 8,000 it only rises.",
 )
-show("""With 8,000 images and the same number of steps, dropout has little left to cure. Bands are 95%
-intervals.""")
+
+
+def frame(width, size):
+    known = (
+        by_size.get(size)
+        if width == 96
+        else by_width.get(width)
+        if size == 1000
+        else None
+    )
+    held_out, _ = known or errors(width, size, drop_rate=rates)
+    changes = [dr.paired_difference(runs, held_out[0]) for runs in held_out]
+    mean, margin = np.transpose([(c.mean, c.margin) for c in changes])
+    best = mean.argmin()
+    chart = movable.chart(
+        ("Drop rate", 0, 0.7),
+        ("Change in error (points)", -4, 8),
+        movable.layer("line", rates, mean, "blue", margin=margin),
+        movable.layer(
+            "dots", [rates[best]], mean[[best]], "orange", "the best rate"
+        ),
+    )
+    text = f"Without dropout, the validation error is {held_out[0].mean():.1f}%. "
+    saves = (
+        f"Rate {rates[best]} changes it by {changes[best]:+.1f} points.".replace(
+            "-", "−"
+        )
+    )
+    return text + (saves if best else "Every rate makes it worse."), [chart]
+
+
+sliders = {"Width": [16, 40, 96], "Training images": list(by_size)}
+show(
+    """With 8,000 images and the same number of steps, dropout has little left to cure. Bands are 95%
+intervals.""",
+    movable.figure(frame, sliders, [96, 1000]),
+)
 
 # %% tags=["finding"]
 chosen, saved = report(by_size, "Images")
