@@ -15,7 +15,7 @@ sys.path.insert(0, str(ROOT))
 import torch  # noqa: E402
 
 from scripts import provenance  # noqa: E402
-from scripts.benchmarks import operations, tools, training  # noqa: E402
+from scripts.benchmarks import browser, operations, tools, training  # noqa: E402
 from scripts.benchmarks.timing import Row  # noqa: E402
 
 GROUPS = {
@@ -26,6 +26,7 @@ GROUPS = {
     "sweep": training.sweeps,
     "tools": tools.against_loops,
     "growth": tools.growth,
+    "browser": browser.in_page,
 }
 
 

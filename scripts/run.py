@@ -1,4 +1,4 @@
-"""Set up the project's environment, then build, serve or test it.
+"""Set up the project's environment, then build, serve or test the site, or run its notebooks.
 
 Needs only Python 3.11+ and Node 20+. Further arguments go to mkdocs or pytest.
 """
@@ -16,6 +16,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+BROWSER_WHEELS = ROOT / ".cache" / "browser-wheels"
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 
 
@@ -63,6 +64,23 @@ def set_up() -> None:
         [*pip, "-r", "requirements.txt"],
         [*pip, "--no-deps", "--no-build-isolation", "--editable", "."],
     )
+    platform = ["--python-version", "3.14", "--platform", "pyemscripten_2026_0_wasm32"]
+    download: list[str | Path] = [
+        PYTHON,
+        "-m",
+        "pip",
+        "download",
+        "--no-deps",
+        "--only-binary",
+        ":all:",
+        *platform,
+    ]
+    install_once(
+        "Downloading NumPy for the browser",
+        BROWSER_WHEELS,
+        ["requirements-browser.txt"],
+        [*download, "-r", "requirements-browser.txt", "--dest", BROWSER_WHEELS],
+    )
     install_once(
         "Installing browser assets",
         ROOT / "node_modules",
@@ -77,19 +95,23 @@ def test(arguments: list[str]) -> None:
         subprocess.call([PYTHON, "-m", "playwright", "install", "--only-shell", "chromium"])
     run("Linting", PYTHON, "-m", "ruff", "check")
     run("Checking the formatting", PYTHON, "-m", "ruff", "format", "--check")
+    run("Linting the JavaScript", str(shutil.which("npm")), "run", "--silent", "lint")
     run("Checking types", PYTHON, "-m", "mypy")
     run("Testing", PYTHON, "-m", "pytest", *arguments)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("command", choices=["build", "serve", "test"])
+    parser.add_argument("command", choices=["build", "serve", "test", "notebooks"])
     options, arguments = parser.parse_known_args()
     if message := missing_prerequisite(sys.version_info[:2]):
         sys.exit(message)
     set_up()
     if options.command == "test":
         test(arguments)
+    elif options.command == "notebooks":
+        run("Building the site", PYTHON, "-m", "mkdocs", "build", "--strict")
+        run("Running the notebooks", PYTHON, ROOT / "scripts/check_notebooks.py", *arguments)
     elif options.command == "build":
         run("Building the site", PYTHON, "-m", "mkdocs", "build", "--strict", *arguments)
     else:

@@ -55,9 +55,14 @@ def compare(
     times = np.array([list(map(_seconds, rivals, calls)) for _ in range(rounds)]).T
     medians = np.median(times, axis=1).tolist()
     best = int(np.argmin(medians[1 : 1 + len(peers)]))
-    low, ratio, high = np.percentile(times[1 + best] / times[0], [25, 50, 75]).tolist()
-    costs = medians[0], medians[1 + best]
-    return Row(case, list(peers)[best], *costs, ratio, low, high, medians[-1] if floor else "")
+    row = summarise(case, list(peers)[best], times[0], times[1 + best])
+    return row._replace(floor=medians[-1] if floor else "")
+
+
+def summarise(case: str, peer_name: str, ours: Any, peer: Any) -> Row:
+    """A comparison from the times of each round."""
+    low, ratio, high = np.percentile(np.divide(peer, ours), [25, 50, 75]).tolist()
+    return Row(case, peer_name, float(np.median(ours)), float(np.median(peer)), ratio, low, high)
 
 
 def exact(case: str, peer_name: str, ours: float, peer: float, unit: str) -> Row:

@@ -1,0 +1,9 @@
+// Each feature is fetched only by the pages that use it.
+const features = {
+  ".highlight.browser": "./snippets.js",
+  "img[data-movable]": "./movable.js",
+  "#playground": "./playground.js",
+};
+for (const [selector, module] of Object.entries(features)) {
+  if (document.querySelector(selector)) import(module);
+}

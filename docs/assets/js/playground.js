@@ -1,0 +1,83 @@
+import { draw } from "./panels.js";
+import { Python } from "./python.js";
+import { readAddress, readForm, writeAddress } from "./settings.js";
+import { paint } from "./surface.js";
+
+// Train for this long between two drawings. Less would spend most of the time on the drawing, and
+// would make the dropped units flash more than three times a second.
+const SECONDS = 0.3;
+
+const root = document.getElementById("playground");
+const form = root.querySelector("form");
+const [play, step, restart] = root.querySelectorAll(".runner button");
+const status = root.querySelector("[role=status]");
+const python = new Python("playground");
+const wanted = { playing: false, steps: 0, restart: false, redraw: false };
+let [view, busy] = [undefined, false];
+
+function show() {
+  if (!view) return;
+  root.classList.add("started");
+  root.dataset.step = view.step;
+  for (const [i, side] of view.sides.entries()) {
+    const box = root.querySelectorAll(".side")[i];
+    paint(box.querySelector("canvas"), side, view);
+    box.querySelector(".score").textContent =
+      `Validation loss ${side.loss.toFixed(2)}, error ${(100 * side.error).toFixed(1)}%`;
+  }
+  root.querySelector(".drawn").replaceChildren(...view.panels.map(draw));
+}
+
+function setPlaying(playing) {
+  wanted.playing = playing;
+  play.textContent = playing ? "Pause" : "Play";
+  status.setAttribute("aria-live", playing && view ? "off" : "polite");
+}
+
+async function work() {
+  if (busy) return;
+  busy = true;
+  try {
+    while (wanted.playing || wanted.redraw) {
+      const { mode, ...settings } = readForm(form);
+      const steps = wanted.playing ? 10_000 : wanted.steps;
+      const request = { settings, mode, steps, seconds: SECONDS, restart: wanted.restart };
+      Object.assign(wanted, { steps: 0, restart: false, redraw: false });
+      view = await python.call(request, (text) => text && status.replaceChildren(text));
+      setPlaying(wanted.playing && (!view.done || wanted.restart));
+      status.textContent = `Step ${view.step.toLocaleString("en")}${view.done ? ". Finished." : ""}`;
+      show();
+    }
+  } catch (error) {
+    setPlaying(false);
+    status.textContent = error.message;
+  }
+  busy = false;
+}
+
+function ask(changes) {
+  Object.assign(wanted, { redraw: true }, changes);
+  work();
+}
+
+play.addEventListener("click", () => {
+  setPlaying(!wanted.playing);
+  if (wanted.playing) ask({ restart: wanted.restart || Boolean(view?.done) });
+});
+step.addEventListener("click", () => {
+  setPlaying(false);
+  ask({ steps: wanted.steps + 1 });
+});
+restart.addEventListener("click", () => ask({ restart: true }));
+form.addEventListener("submit", (event) => event.preventDefault());
+form.addEventListener("input", ({ target }) => {
+  writeAddress(form);
+  if (view || busy) ask({ restart: wanted.restart || target.name !== "mode" });
+});
+// A canvas does not follow the theme by itself.
+new MutationObserver(show).observe(document.body, { attributeFilter: ["data-md-color-scheme"] });
+
+const ignored = readAddress(form);
+if (ignored.length)
+  status.textContent = `The address has no usable value for ${ignored.join(", ")}.`;
+root.classList.add("ready");

@@ -1,0 +1,90 @@
+"""Python in the page, timed in Chromium against the built site, served from this machine."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any
+
+from playwright.sync_api import Browser, Page, sync_playwright
+
+from scripts.benchmarks.timing import Row, summarise
+from scripts.browser.playground import STEPS, Race, Settings
+from scripts.run import ROOT, system_browser
+
+# The least that anyone must do: start Pyodide in a worker, and import NumPy.
+BARE = """async () => {
+  const folder = new URL("../../assets/python/", location).href;
+  const { numpy } = await (await fetch(folder + "files.json")).json();
+  const code = `import { loadPyodide } from "${folder}pyodide.mjs";
+    const python = await loadPyodide({ packages: ["${folder + numpy}"] });
+    postMessage(python.runPython("import numpy; numpy.__version__"));`;
+  const script = URL.createObjectURL(new Blob([code], { type: "text/javascript" }));
+  const start = performance.now();
+  await new Promise((done) => (new Worker(script, { type: "module" }).onmessage = done));
+  return (performance.now() - start) / 1000;
+}"""
+CLICK = """async (index) => {
+  const runner = [...document.querySelectorAll(".browser:not(.exercise) + .runner")].at(index);
+  const [button, start] = [runner.firstChild, performance.now()];
+  button.click();
+  await new Promise((done) => new MutationObserver(done).observe(button, { childList: true }));
+  return (performance.now() - start) / 1000;
+}"""
+
+
+class _Quiet(SimpleHTTPRequestHandler):
+    def log_message(self, *_: Any) -> None:
+        pass
+
+
+@contextmanager
+def _fresh(browser: Browser, url: str) -> Iterator[Page]:
+    with browser.new_context() as context:  # so that nothing is cached
+        page = context.new_page()
+        page.goto(url, wait_until="networkidle")
+        yield page
+
+
+def _playground_step(page: Page) -> float:
+    page.get_by_role("button", name="Step").click()
+    page.locator("#playground[data-step='1']").wait_for(timeout=120_000)
+    start = time.perf_counter()
+    page.get_by_role("button", name="Play").click()
+    page.locator(f"#playground[data-step='{STEPS}']").wait_for(timeout=600_000)
+    return (time.perf_counter() - start) / STEPS
+
+
+def _native_step() -> float:
+    race, start = Race(Settings()), time.perf_counter()
+    race.advance(STEPS)
+    return (time.perf_counter() - start) / STEPS
+
+
+def in_page() -> Iterator[Row]:
+    if not (ROOT / "site/assets/python").exists():
+        raise SystemExit("Build the site first: python scripts/run.py build")
+    handler = partial(_Quiet, directory=ROOT / "site")
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server, sync_playwright() as playwright:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        browser = playwright.chromium.launch(executable_path=system_browser())
+        home = f"http://127.0.0.1:{server.server_port}"
+
+        def seconds(script: str, index: int = 0) -> float:
+            with _fresh(browser, f"{home}/lessons/scaling/") as page:
+                return page.evaluate(script, index)
+
+        rounds = [(seconds(BARE), seconds(CLICK), seconds(CLICK, -1)) for _ in range(5)]
+        bare, first, last = zip(*rounds, strict=True)
+        yield summarise("Lesson 5, first cell", "bare Pyodide", first, bare)
+        yield summarise("Its last cell, with all those above", "bare Pyodide", last, bare)
+        steps = []
+        for _ in range(3):
+            with _fresh(browser, f"{home}/playground/") as page:
+                steps.append((_playground_step(page), _native_step()))
+        ours, native = zip(*steps, strict=True)
+        row = summarise("One step of the playground", "native NumPy", ours, native)
+        yield row._replace(note=f"{1 / row.ours:.0f} steps a second, drawing included")
+        server.shutdown()

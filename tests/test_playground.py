@@ -1,0 +1,98 @@
+"""The Python behind the playground and the Run buttons, without a browser."""
+
+import json
+from dataclasses import asdict
+
+import numpy as np
+import pytest
+
+import dropout_ref as dr
+from scripts.browser import cells, playground
+from scripts.browser.playground import Race, Settings
+
+MODES = ["scaling", "one", "average", "spread", "left-on", *playground.BUGS]
+
+
+def test_the_race_is_the_librarys_fit_however_it_is_watched(monkeypatch):
+    monkeypatch.setattr(playground, "STEPS", 45)
+    race = Race(Settings(input_rate=0.1, max_norm=1.5, seed=3))
+    for mode in MODES:
+        race.advance(7)
+        race.view(mode)
+    assert race.view("scaling")["done"]
+    for raced, rates in zip(race.nets, [(0, 0), (0.7, 0.1)], strict=True):
+        net = dr.MLP([2, 64, 64, 2], *rates, seed=3, dtype=np.float32)
+        dr.fit(net, *race.train, dr.Adam(0.01, max_norm=1.5), steps=45, batch_size=32, seed=3)
+        np.testing.assert_array_equal(raced.weights[0], net.weights[0])
+
+
+def test_the_default_seed_is_typical_and_the_effect_is_clear():
+    saved = []
+    for seed in range(10):
+        race = Race(Settings(seed=seed))
+        race.advance(600)
+        plain, dropped = race.view("scaling")["sides"]
+        saved.append(plain["loss"] - dropped["loss"])
+    assert min(saved) > 0.1
+    assert min(saved[1:]) < saved[0] < max(saved[1:])
+
+
+@pytest.mark.parametrize("data", ["moons", "circles", "quarters", "spirals"])
+@pytest.mark.parametrize("extreme", [{"rate": 0}, {"rate": 0.9, "input_rate": 0.5, "width": 2}])
+def test_every_mode_works_at_the_ends_of_the_controls(data, extreme):
+    settings = asdict(Settings(data, size=20, **extreme))
+    for mode in MODES:
+        request = {"settings": settings, "mode": mode, "steps": 5, "seconds": 60, "restart": False}
+        view = json.loads(playground.run(json.dumps(request), print))
+        assert all(0 <= value <= 1 for side in view["sides"] for value in side["surface"])
+    assert view["step"] == 5 * len(MODES)
+
+
+def test_the_mistakes_are_the_classic_ones():
+    race = Race(Settings(rate=0.6, input_rate=0.2))
+    race.advance(30)
+    x, net = race.train.x, race.nets[1]
+    # With every unit kept, training mode still divides by q: that is the missing scaling.
+    unscaled = net.predict(x, [np.ones(n, bool) for n in net.sizes[:-1]])
+    np.testing.assert_allclose(race.passes(x, "unscaled")[0], unscaled, atol=1e-5)
+    net.scaling = "classic"
+    twice, net.scaling = net.predict(x), "inverted"
+    np.testing.assert_allclose(race.passes(x, "twice")[0], twice, atol=1e-5)
+
+
+def run(*sources):
+    printed = []
+    answer = json.loads(cells.run(json.dumps(sources), printed.append))
+    return "".join(printed), answer
+
+
+def test_a_cell_run_twice_starts_from_the_same_state():
+    first = "import numpy; rng = numpy.random.default_rng(0); print(1); f = lambda: rng.random()"
+    expected = (f"{np.random.default_rng(0).random()}\n", {})
+    assert run(first, "f()") == run(first, "f()") == expected
+    assert run(first, "f()", "f()") != expected
+
+
+def test_edits_above_take_effect_and_old_names_are_gone():
+    assert run("a = 1; b = 1", "a")[0] == "1\n"
+    assert run("a = 2; assert a == 1", "a")[0] == "2\n"
+    assert "NameError" in run("a = 2", "b")[1]["error"]
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ("x = 1\n1 / 0", "Line 2: 1 / 0\nZeroDivisionError"),
+        ("x = (", "SyntaxError"),
+        ("raise SystemExit", "SystemExit"),
+        ("assert 1 > 2", "no longer holds"),
+    ],
+)
+def test_errors_are_short_and_name_the_line(source, message):
+    assert message in run(source)[1]["error"]
+
+
+def test_output_is_bounded():
+    printed, _ = run("for _ in range(10**5): print('word')")
+    assert printed.endswith("is not shown.]\n")
+    assert len(printed) < cells.MOST_CHARACTERS + 100
