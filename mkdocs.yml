@@ -1,10 +1,14 @@
 site_name: Dropout
 site_description: A course on dropout in which every claim is proved or measured.
-copyright: MNIST digits © Yann LeCun and Corinna Cortes, CC BY-SA 3.0.
+# The one setting for hosting. Canonical links, citations, Colab links and install cells follow it.
+site_url: !ENV [SITE_URL, null]
+copyright: >-
+  Text and figures CC BY 4.0, code MIT. MNIST digits © Yann LeCun and Corinna Cortes, CC BY-SA 3.0.
 strict: true
 
 nav:
   - Home: index.md
+  - Playground: playground.md
   - Foundations:
       - 1. Overfitting: lessons/overfitting.py
       - 2. From scratch: lessons/from-scratch.py
@@ -12,6 +16,26 @@ nav:
       - 4. The ensemble view: lessons/ensemble.py
       - 5. Test-time scaling: lessons/scaling.py
       - 6. Tuning: lessons/tuning.py
+  - Evidence:
+      - 7. Co-adaptation: lessons/coadaptation.py
+      - 8. Max-norm and the rivals: lessons/rivals.py
+      - 9. What dropout costs: lessons/cost.py
+      - 10. When dropout hurts: lessons/harm.py
+      - 11. The horse that wasn't: lessons/horse.py
+  - Practice:
+      - 12. Variants: lessons/variants.py
+      - 13. Sequences and Transformers: lessons/sequences.py
+      - 14. Uncertainty: lessons/uncertainty.py
+      - 15. Dropout on the GPU: lessons/gpu.py
+      - 16. Reproducing the paper: lessons/reproduction.py
+  - Look up:
+      - Claims, checked: claims.md
+      - Debugging by symptom: debugging.py
+      - Cheat sheet: cheat-sheet.md
+  - Teach:
+      - Plans: teaching.md
+      - Lab: lab.py
+      - Figure gallery: gallery.md
   - Library:
       - Install and use: reference/index.md
       - Dropout: reference/dropout.md
@@ -24,14 +48,16 @@ nav:
       - Data, intervals, plots: reference/tools.md
       - Benchmarks: benchmarks.md
   - About:
+      - How this site is made: about.md
       - Bibliography: bibliography.md
-      - Building the site: building.md
+      - Building and hosting: building.md
+      - Contributing: contributing.md
 
 theme:
   name: material
   font: false # served from assets/, not from Google
-  icon:
-    logo: material/graph-outline
+  logo: assets/mark.svg
+  favicon: assets/mark.svg
   features:
     - content.code.copy
     - navigation.footer
@@ -53,13 +79,20 @@ theme:
 
 extra_css:
   - assets/katex/dist/katex.min.css
+  - assets/palette.css # made by the build from dropout_ref.plotting
   - assets/site.css
+  - assets/interactive.css
+  - assets/print.css
+
+extra_javascript:
+  - { path: assets/js/main.js, type: module }
 
 hooks:
   - scripts/hooks/events.py
 
 watch:
   - dropout_ref
+  - scripts/browser
   - scripts/figures
 
 plugins:
@@ -98,6 +131,7 @@ markdown_extensions:
       emoji_generator: !!python/name:material.extensions.emoji.to_svg
   - pymdownx.highlight
   - pymdownx.superfences
+  - sane_lists
   - smarty
   - toc: { permalink: true, toc_depth: 3 }
 

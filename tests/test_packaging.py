@@ -41,7 +41,7 @@ def test_installs_with_its_data_and_runs_on_numpy_alone(tmp_path, source):
     project, target = tmp_path / "project", tmp_path / "installed"
     shutil.copytree(ROOT / "dropout_ref", project / "dropout_ref")
     shutil.copytree(ROOT / "docs/results", project / "docs/results")
-    for name in ("pyproject.toml", "README.md", ".gitignore"):
+    for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
         shutil.copy(ROOT / name, project)
     pip, offline = [sys.executable, "-m", "pip"], ["--no-deps", "--no-build-isolation"]
     if source == "wheel":

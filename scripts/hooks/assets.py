@@ -9,6 +9,7 @@ from scripts.hooks.common import ROOT, publish
 PACKAGES = {
     "katex": ["LICENSE", "dist/katex.min.css", "dist/fonts/*.woff2"],
     "@fontsource-variable/inter": ["LICENSE", "files/inter-latin-wght-*.woff2"],
+    "@fontsource-variable/source-serif-4": ["LICENSE", "files/*-latin-wght-normal.woff2"],
     "@fontsource-variable/jetbrains-mono": ["LICENSE", "files/*-latin-wght-normal.woff2"],
 }
 

@@ -36,7 +36,9 @@ def cite(texts: list[str], page: Page, config: MkDocsConfig, *, links: bool) -> 
             return key
         cited[key] = entries[key]
         names = [_plain(" ".join(person.last_names)) for person in cited[key].persons["author"]]
-        authors = f"{names[0]} et al." if len(names) > 2 else " and ".join(names)
+        authors = (
+            f"{names[0]} et al." if len(names) > 2 or "others" in names else " and ".join(names)
+        )
         label = f"{authors} ({cited[key].fields['year']})"
         return f"[{label}](#{key})" if links else label
 
@@ -67,6 +69,7 @@ def _reference(entry: Any) -> str:
         _plain(" ".join(person.first_names + person.middle_names + person.last_names))
         for person in entry.persons["author"]
     )
+    authors = authors.replace(", others", " et al.")
     venue = field.get("journal") or field.get("booktitle") or field.get("publisher")
     where = [" ".join(filter(None, [venue and f"*{venue}*", field.get("volume")]))]
     where.append(field.get("pages", "").replace("--", "–"))

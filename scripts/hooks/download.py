@@ -2,7 +2,9 @@
 
 import base64
 import copy
+import io
 import re
+import zipfile
 from itertools import groupby
 from textwrap import dedent, indent
 
@@ -11,17 +13,18 @@ from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.structure.files import Files
 from mkdocs.structure.pages import Page
 from nbformat import NotebookNode
-from nbformat.v4 import new_markdown_cell, new_notebook
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
-from scripts.hooks import citations, figures
+from scripts.hooks import citations, figures, hosting, runtime
 from scripts.hooks.common import publish
-from scripts.hooks.lessons import is_solution
+from scripts.hooks.lessons import is_solution, tags
 
 KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 INSTALL = (
     "*This notebook needs the `dropout_ref` library. In a checkout of the course, run "
     '`pip install ".[lessons]"`.*'
 )
+ARCHIVE = "notebooks.zip"
 
 _ADMONITION = re.compile(r'^(?:!!!|\?\?\?\+?) \w+ "(.*)"\n((?:\n|    .*\n?)+)', re.MULTILINE)
 _CAPTION = re.compile(r"^/// figure-caption\n(.*?)\n///$", re.MULTILINE | re.DOTALL)
@@ -30,16 +33,66 @@ _SITE_LINK = re.compile(r"(?<!!)\[([^][]+)\](?:\((?!https?:)[^)\s]*\)|\[dropout_
 
 
 def add(notebook: NotebookNode, page: Page, config: MkDocsConfig, files: Files) -> None:
-    cells = [new_markdown_cell(INSTALL)]
-    for folded, group in groupby(copy.deepcopy(notebook.cells), key=is_solution):
+    stem, cells = page.file.src_uri.removesuffix(".py"), notebook.cells
+    if stem != "lab":
+        _publish(stem, _with_folded_solutions(cells), page, config, files)
+        return
+    solved = [cell for cell in cells if "exercise" not in tags(cell)]
+    _publish("lab-solutions", copy.deepcopy(solved), page, config, files)
+    blank = copy.deepcopy([cell for cell in cells if not is_solution(cell)])
+    for cell in blank:
+        if cell.cell_type == "code":
+            cell.update(outputs=[], execution_count=None)
+    _publish("lab", blank, page, config, files)
+
+
+def reserve_archive(files: Files, config: MkDocsConfig) -> None:
+    """Let pages link to the archive before the notebooks in it have run."""
+    publish(ARCHIVE, b"", files, config)
+
+
+def fill_archive(files: Files) -> None:
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
+        for file in files:
+            if file.src_uri.endswith(".ipynb"):
+                archive.writestr(f"dropout/{file.src_uri}", file.content_bytes)
+    files.src_uris[ARCHIVE].content_bytes = content.getvalue()
+
+
+def _with_folded_solutions(original: list[NotebookNode]) -> list[NotebookNode]:
+    cells = []
+    for folded, group in groupby(copy.deepcopy(original), key=is_solution):
         if folded:
             cells.append(new_markdown_cell("**Solution** (click the folded cells to open them)"))
         for cell in group:
-            cell.metadata = {"tags": cell.metadata.get("tags", [])}
             if folded:
                 cell.metadata["jupyter"] = {"source_hidden": True, "outputs_hidden": True}
             cells.append(cell)
-    cells.append(new_markdown_cell(""))  # for the references
+    return cells
+
+
+def _install_cell(config: MkDocsConfig) -> NotebookNode:
+    if wheel := hosting.address(runtime.wheel_uri(), config):
+        return new_code_cell(f'%pip install --quiet "dropout-ref[lessons] @ {wheel}"')
+    return new_markdown_cell(INSTALL)
+
+
+def _publish(
+    stem: str, cells: list[NotebookNode], page: Page, config: MkDocsConfig, files: Files
+) -> None:
+    cells = [_install_cell(config), *cells, new_markdown_cell("")]  # the last is for references
+    for cell in cells:
+        cell.metadata = {
+            key: cell.metadata[key] for key in cell.metadata.keys() & {"tags", "jupyter"}
+        }
+        if "exercise" in tags(cell):
+            cell.update(outputs=[], execution_count=None)
+        for output in cell.get("outputs", ()):
+            # These are on the site, and would multiply the notebook's size.
+            output.get("metadata", {}).pop("movable", None)
+            for kind in ("image/png", "text/csv"):
+                output.get("data", {}).pop(kind, None)
 
     prose = [cell for cell in cells if cell.cell_type == "markdown"]
     texts = citations.cite([cell.source for cell in prose], page, config, links=False)
@@ -50,9 +103,7 @@ def add(notebook: NotebookNode, page: Page, config: MkDocsConfig, files: Files) 
     for number, cell in enumerate(kept):
         cell.id = f"cell-{number}"
     standalone = new_notebook(cells=kept, metadata={"kernelspec": KERNEL})
-    publish(
-        page.file.src_uri.removesuffix(".py") + ".ipynb", nbformat.writes(standalone), files, config
-    )
+    publish(f"{stem}.ipynb", nbformat.writes(standalone), files, config)
 
 
 def _plain_markdown(text: str) -> str:

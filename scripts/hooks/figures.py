@@ -5,8 +5,11 @@ import posixpath
 import re
 import subprocess
 import sys
+from base64 import b64decode
+from collections.abc import Mapping
 from html import unescape
 from pathlib import Path
+from typing import Any
 
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.exceptions import PluginError
@@ -25,30 +28,46 @@ _on_dark: dict[str, str] = {}
 
 def add_diagrams(files: Files, config: MkDocsConfig) -> None:
     """Run the scripts in scripts/figures/, unless nothing that they depend on has changed."""
-    folder = cache.folder("figures", ROOT / "scripts/figures", Path(config.docs_dir, "results"))
-    palette = folder / "palette.json"  # written last, so it also marks a finished run
+    sources = ROOT / "scripts/figures", ROOT / "scripts/browser", Path(config.docs_dir, "results")
+    folder = cache.folder("figures", *sources)
+    palette = folder / "palette"  # written last, so it also marks a finished run
     if not palette.exists():
         log.info("Drawing the diagrams")
         # In a new process, because `mkdocs serve` would keep the library that it first imported.
         if subprocess.call([sys.executable, "-m", "scripts.figures", folder], cwd=ROOT):
             raise PluginError("A script in scripts/figures/ failed.")
+    colors, on_dark = json.loads(palette.read_text())
     _on_dark.clear()
-    _on_dark.update(json.loads(palette.read_text()))
-    for path in folder.glob("*.svg"):
-        add(path.stem, path.read_text(encoding="utf-8"), files, config)
+    _on_dark.update(on_dark)
+    variables = "".join(f"--{name}:{color};" for name, color in colors.items())
+    dark = f"@media screen{{[data-md-color-scheme=slate]{{{_darkened(variables)}}}}}"
+    publish("assets/palette.css", f"body{{{variables}}}{dark}", files, config)
+    for path in folder.glob("*.json"):
+        add(path.stem, json.loads(path.read_bytes()), files, config)
 
 
-def add(name: str, svg: str, files: Files, config: MkDocsConfig) -> str:
-    """Publish both versions of a figure, and return the light one's address."""
-    dark = re.sub("#[0-9a-f]{6}\\b", lambda match: _on_dark.get(match[0], match[0]), svg)
-    publish(f"figures/{name}.svg", svg, files, config)
-    publish(f"figures/{name}-dark.svg", dark, files, config)
+def add(name: str, forms: Mapping[str, Any], files: Files, config: MkDocsConfig) -> str:
+    """Publish a figure in each form that `notebook.formats` gives, and return its SVG's address."""
+    contents = {
+        ".svg": forms["image/svg+xml"],
+        "-dark.svg": _darkened(forms["image/svg+xml"]),
+        ".png": b64decode(forms["image/png"]),
+        ".csv": forms.get("text/csv"),
+        ".json": forms.get("movable"),
+    }
+    for ending, content in contents.items():
+        if content:
+            publish(f"figures/{name}{ending}", content, files, config)
     return f"figures/{name}.svg"
 
 
-def source(image: re.Match[str], page: Page, files: Files) -> str | None:
-    """The SVG that an image on a page refers to."""
-    uri = posixpath.normpath(posixpath.join(page.file.src_uri, "..", image["url"] + ".svg"))
+def _darkened(text: str) -> str:
+    return re.sub("#[0-9a-f]{6}\\b", lambda match: _on_dark.get(match[0], match[0]), text)
+
+
+def source(image: re.Match[str], page: Page, files: Files, ending: str = ".svg") -> str | None:
+    """The SVG that an image on a page refers to, or another form of it."""
+    uri = posixpath.normpath(posixpath.join(page.file.src_uri, "..", image["url"] + ending))
     file = files.get_file_from_path(uri)
     return file.content_string if file else None
 
@@ -63,9 +82,11 @@ def pair_themes(markdown: str, page: Page, files: Files) -> str:
         if size is None:
             return image[0]  # MkDocs reports the dead link
         width, height = (round(float(points) * PIXELS_PER_POINT) for points in size.groups())
+        moves = page.file.name != "gallery" and source(image, page, files, ".json")
+        versions = {".svg#only-light": "data-movable=1" if moves else "", "-dark.svg#only-dark": ""}
         return "".join(
-            f"![{image['alt']}]({image['url']}{ending}){{ loading=lazy {width=} {height=} }}"
-            for ending in (".svg#only-light", "-dark.svg#only-dark")
+            f"![{image['alt']}]({image['url']}{ending}){{ loading=lazy {width=} {height=} {more} }}"
+            for ending, more in versions.items()
         )
 
     return IMAGE.sub(pair, markdown)
@@ -75,3 +96,10 @@ def require_alt_text(html: str, page: Page) -> None:
     for tag in re.findall(r"<img\b[^>]*>", html):
         if not re.search(r'\balt="\s*[^"\s]', tag):
             log.warning(f"{page.file.src_uri}: an image has no alt text: {unescape(tag)}")
+
+
+def anchor(html: str) -> str:
+    """Give each numbered figure the address #figure-N, and link its number to it."""
+    html = re.sub(r'<figure id="__figure-caption_(\d+)"', r'<figure id="figure-\1"', html)
+    prefix = r'<span class="caption-prefix">(Figure (\d+)\.)</span>'
+    return re.sub(prefix, r'<a class="caption-prefix" href="#figure-\2">\1</a>', html)

@@ -6,6 +6,7 @@ Tags on a cell decide how it appears:
 - `plot`: its output, then its code folded.
 - `finding`: its sentences, then folded the assertions that they rest on. It must have one.
 - `browser`: an ordinary cell that needs only NumPy and the cells so tagged before it.
+- `exercise`: the start of an answer, which the reader completes. It must fail its check.
 - `recorded`: code that scripts/record.py runs, followed by a note on when and where it did.
 """
 
@@ -24,10 +25,10 @@ from mkdocs.structure.pages import Page
 from mkdocs.utils import get_relative_url
 from nbformat import NotebookNode
 
-from scripts.hooks import figures, recordings
-from scripts.hooks.common import log
+from scripts.hooks import figures, hosting, needs, recordings
+from scripts.hooks.common import log, publish
 
-TAGS = {"solution", "plot", "finding", "browser", "recorded", "raises-exception"}
+TAGS = {"solution", "plot", "finding", "browser", "exercise", "recorded", "raises-exception"}
 
 
 def tags(cell: NotebookNode) -> set[str]:
@@ -49,6 +50,8 @@ def to_markdown(notebook: NotebookNode, page: Page, config: MkDocsConfig, files:
         log.warning(f"{page.file.src_uri} must begin with its title, not {title!r}.")
     name = f"{page.file.name}.ipynb"
     button = f'[:material-download: Download notebook]({name}){{ .md-button download="{name}" }}'
+    if colab := hosting.colab(f"{page.file.src_uri.removesuffix('.py')}.ipynb", config):
+        button += f" [Open in Colab]({colab}){{ .md-button }}"
     seconds = max(1, round(_seconds(notebook)))
     code = "\n".join(cell.source for cell in notebook.cells)
     but = ", apart from recorded runs," if recordings.read_by(code, Path()) else ""
@@ -62,7 +65,8 @@ class _Writer:
     ) -> None:
         self.recordings = list(recordings.find(notebook.cells))
         self.file, self.config, self.files = page.file, config, files
-        self.figure_numbers = count(1)
+        self.figure_numbers, self.table_numbers = count(1), count(1)
+        self.needs = needs.Tracker()
 
     def warn(self, problem: str) -> None:
         log.warning(f"{self.file.src_uri}: {problem}")
@@ -72,6 +76,14 @@ class _Writer:
             self.warn(f"unknown cell tags {sorted(unknown)}. Use {sorted(TAGS)}.")
         if cell.cell_type != "code":
             yield cell.source
+            return
+        needed = f'data-needs="{self.needs.of(cell.source)}"'
+        if "exercise" in tags(cell):
+            if [output.get("ename") for output in cell.outputs] != ["NotYet"]:
+                self.warn(
+                    f"an unsolved exercise must fail its check, and only that:\n{cell.source}"
+                )
+            yield _fence(cell.source, ".browser .exercise")
         elif "finding" in tags(cell):
             if not any(isinstance(node, ast.Assert) for node in ast.walk(ast.parse(cell.source))):
                 self.warn(f"a finding asserts nothing:\n{cell.source}")
@@ -79,9 +91,11 @@ class _Writer:
             yield _fold("check", "How the build checks this", _fence(_checks(cell.source)))
         elif "plot" in tags(cell):
             yield from self.outputs(cell)
-            yield _fold("code", "Code for the above", _fence(cell.source, "data-search-exclude=1"))
+            yield _fold(
+                "code", "Code for the above", _fence(cell.source, f"{needed} data-search-exclude=1")
+            )
         else:
-            yield _fence(cell.source)
+            yield _fence(cell.source, ".browser" if "browser" in tags(cell) else needed)
             yield from self.outputs(cell)
         yield from (self.label(r) for r in self.recordings if r.cell is cell)
 
@@ -117,6 +131,9 @@ class _Writer:
             elif kind == "text/markdown":
                 for output in outputs:
                     text, caption = output.data[kind], output.metadata.get("role") == "caption"
+                    if "text/csv" in output.data:
+                        uri = f"tables/{self.file.name}-{next(self.table_numbers)}.csv"
+                        publish(uri, output.data["text/csv"], self.files, self.config)
                     yield f"/// figure-caption\n{text}\n///" if caption else text
             elif kind == "text/plain":
                 yield from (_output(output.data[kind]) for output in outputs)
@@ -125,7 +142,8 @@ class _Writer:
 
     def image(self, output: Any) -> str:
         name = f"{self.file.name}-{next(self.figure_numbers)}"
-        uri = figures.add(name, output.data["image/svg+xml"], self.files, self.config)
+        forms = {**output.data, "movable": output.metadata.get("movable")}
+        uri = figures.add(name, forms, self.files, self.config)
         alt = re.sub(r"([][\\])", r"\\\1", " ".join(output.metadata.get("alt", "").split()))
         return f"![{alt}]({get_relative_url(uri, self.file.src_uri)})"
 
@@ -133,7 +151,8 @@ class _Writer:
 def _kind(output: Any) -> str:
     if output.output_type in ("stream", "error"):
         return output.get("name", "error")
-    return next((kind for kind in output.data if kind != "text/plain"), "text/plain")
+    preferred = ["image/svg+xml", "text/markdown", *sorted(set(output.data) - {"text/plain"})]
+    return next((kind for kind in preferred if kind in output.data), "text/plain")
 
 
 def _checks(source: str) -> str:

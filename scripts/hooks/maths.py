@@ -36,6 +36,9 @@ def render(html: str, page: Page) -> str:
         inner = f"<tex-formula data-search-exclude>{result['html']}</tex-formula>"
         # A short formula stays on one line, together with the punctuation after it.
         short = " unbroken" if tag == "span" and len(match[2]) <= 32 else ""
-        return f'<{tag} class="arithmatex{short}">{inner}{match[3]}</{tag}>'
+        number = re.search(r"\\tag\{([\d.]+)\}", match[2])
+        # A wide formula scrolls, so the keyboard has to be able to reach it.
+        more = ' tabindex="0"' * (tag == "div") + (f' id="equation-{number[1]}"' if number else "")
+        return f'<{tag} class="arithmatex{short}"{more}>{inner}{match[3]}</{tag}>'
 
     return _FORMULA.sub(replace, html)

@@ -11,6 +11,11 @@ from playwright.sync_api import Error, sync_playwright
 from scripts.run import ROOT, system_browser
 
 
+class QuietHandler(SimpleHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+
 @pytest.fixture(scope="session")
 def site(tmp_path_factory):
     """The real site. Building it executes every lesson that changed, solutions included."""
@@ -24,7 +29,7 @@ def site(tmp_path_factory):
 @pytest.fixture(scope="session")
 def address(site):
     """The site served under a sub-path, as most hosts would."""
-    handler = partial(SimpleHTTPRequestHandler, directory=site.parent)
+    handler = partial(QuietHandler, directory=site.parent)
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield f"http://127.0.0.1:{server.server_port}/{site.name}/"
@@ -41,3 +46,31 @@ def browser():
             give_up(f"Chromium is not available: {error.message.splitlines()[0]}")
         yield chromium
         chromium.close()
+
+
+@pytest.fixture
+def visit(browser, address):
+    """Open a page. The test fails on any console error, failed request or other host."""
+    contexts, problems = [], []
+
+    def route(request):
+        if request.request.url.startswith(address):
+            request.continue_()
+        else:
+            problems.append(f"request outside the site: {request.request.url}")
+            request.abort()
+
+    def open_page(path, width=1280, **options):
+        contexts.append(browser.new_context(viewport={"width": width, "height": 800}, **options))
+        contexts[-1].route("**/*", route)
+        page = contexts[-1].new_page()
+        page.on("pageerror", lambda error: problems.append(error.message))
+        page.on("console", lambda line: line.type == "error" and problems.append(line.text))
+        page.goto(address + path, wait_until="networkidle")
+        return page
+
+    open_page.problems = problems
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert problems == []

@@ -1,58 +1,44 @@
+import gzip
+import io
 import json
+import re
 
 import pytest
 from playwright.sync_api import expect
+from pypdf import PdfReader
 
 from dropout_ref.plotting import ON_DARK, PAPER
 from scripts.run import ROOT
 
 DOCS = ROOT / "docs"
+AXE = (ROOT / "node_modules/axe-core/axe.min.js").read_text(encoding="utf-8")
 PAGES = sorted(
     path.relative_to(DOCS).with_suffix("").as_posix().removesuffix("index").rstrip("/")
-    for path in [*DOCS.rglob("*.md"), *DOCS.glob("lessons/*.py")]
+    for path in [*DOCS.rglob("*.md"), *DOCS.rglob("*.py")]
 )
 
 
-@pytest.fixture
-def visit(browser, address):
-    """Open a page. The test fails on any console error, failed request or other host."""
-    contexts, problems = [], []
-
-    def route(request):
-        if request.request.url.startswith(address):
-            request.continue_()
-        else:
-            problems.append(f"request outside the site: {request.request.url}")
-            request.abort()
-
-    def open_page(path, width=1280, **options):
-        contexts.append(browser.new_context(viewport={"width": width, "height": 800}, **options))
-        contexts[-1].route("**/*", route)
-        page = contexts[-1].new_page()
-        page.on("pageerror", lambda error: problems.append(error.message))
-        page.on("console", lambda line: line.type == "error" and problems.append(line.text))
-        page.goto(address + path)
-        return page
-
-    yield open_page
-    for context in contexts:
-        context.close()
-    assert problems == []
-
-
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path or "home")
-@pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 375)])
+@pytest.mark.parametrize(
+    ("scheme", "width"), [("light", 1280), ("dark", 375), ("light", 375), ("dark", 1280)]
+)
 def test_page_is_whole_and_fits(visit, path, scheme, width):
     page = visit(path, width, color_scheme=scheme)
     page.evaluate("document.querySelectorAll('details').forEach(d => d.open = true)")
-    shown = page.locator("article img:visible").all()
-    assert 2 * len(shown) == page.locator("article img").count()
-    for image in shown:
-        image.scroll_into_view_if_needed()
-        assert image.evaluate("async i => { await i.decode(); return i.naturalWidth }") > 0
-        assert image.get_attribute("src").endswith(f"#only-{scheme}")
+    shown = page.locator("article img:visible").evaluate_all(
+        "images => Promise.all(images.map(async i => "
+        "{ i.loading = 'eager'; await i.decode(); return i.src }))"
+    )
+    assert 2 * len(shown) == page.locator("article :not(.replaced) > img").count()
+    assert all(source.endswith(f"#only-{scheme}") for source in shown)
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     assert page.locator(".arithmatex").count() == page.locator(".arithmatex .katex").count()
+    page.evaluate(AXE)
+    found = page.evaluate("axe.run({resultTypes: ['violations']})")["violations"]
+    grave = [v for v in found if v["impact"] in ("serious", "critical")]
+    assert [
+        (v["id"], node["html"], node["failureSummary"]) for v in grave for node in v["nodes"][:3]
+    ] == []
     page.evaluate("document.querySelectorAll('pre, code, .arithmatex').forEach(e => e.remove())")
     prose = page.locator("article").inner_text()
     assert not [raw for raw in ("$", "\\", "!!!", "???", "///", "[@", "](", "**") if raw in prose]
@@ -60,7 +46,7 @@ def test_page_is_whole_and_fits(visit, path, scheme, width):
 
 @pytest.mark.parametrize(("scheme", "paper"), [("light", PAPER), ("dark", ON_DARK[PAPER])])
 def test_figures_have_the_colour_of_the_page(visit, scheme, paper):
-    page = visit("", color_scheme=scheme)
+    page = visit("playground/", color_scheme=scheme)
     expect(page.locator("body")).to_have_css(
         "background-color", f"rgb{tuple(bytes.fromhex(paper[1:]))}"
     )
@@ -76,7 +62,7 @@ def test_fonts_come_from_the_site(visit):
         "async () => [...await document.fonts.ready].filter(f => f.status == 'loaded')"
         ".map(f => f.family)"
     )
-    assert {"Inter", "JetBrains Mono", "KaTeX_Math"} <= set(loaded)
+    assert {"Inter", "Source Serif", "JetBrains Mono", "KaTeX_Math"} <= set(loaded)
 
 
 def test_a_solution_is_folded_and_opens_without_javascript(visit):
@@ -94,7 +80,60 @@ def test_the_button_downloads_the_notebook(visit):
     assert json.loads(event.value.path().read_bytes())["nbformat"] == 4
 
 
-def test_search_finds_a_section(visit):
+@pytest.mark.parametrize(
+    ("query", "path"),
+    [
+        ("inverted dropout", "lessons/scaling/"),
+        ("keep probability", "lessons/scaling/"),
+        ("max-norm", "lessons/rivals/"),
+        ("MC dropout", "lessons/uncertainty/"),
+        ("ridge penalty", "lessons/theory/"),
+    ],
+)
+def test_search_finds_the_right_page_first(visit, query, path):
     page = visit("")
-    page.get_by_role("textbox", name="Search").press_sequentially("Gaussian noise ridge")
-    expect(page.locator(".md-search-result__link[href*='lessons/theory']").first).to_be_visible()
+    page.get_by_role("textbox", name="Search").press_sequentially(query)
+    whole_query = re.escape(re.split("[ -]", query)[-1])
+    expect(page.locator(".md-search-result__link").first).to_have_attribute(
+        "href", re.compile(f"{path}.*{whole_query}"), timeout=20_000
+    )
+
+
+@pytest.mark.parametrize("path", [path for path in PAGES if path.startswith("lessons/")])
+def test_a_lesson_is_light_until_a_click(visit, site, address, path):
+    page, fetched = visit("about/"), set()
+    page.context.on("request", lambda request: fetched.add(request.url.partition("#")[0]))
+    page.goto(f"{address}{path}/")
+    page.locator("img:visible").evaluate_all("all => all.forEach(i => i.loading = 'eager')")
+    page.wait_for_load_state("networkidle")
+    files = [site / re.sub("/$", "/index.html", url.removeprefix(address)) for url in fetched]
+    sizes = {file.name: len(gzip.compress(file.read_bytes(), 6)) for file in files}
+    assert "search_index.json" in sizes
+    assert "worker.js" not in sizes
+    assert sum(sizes.values()) <= 500_000, sizes
+
+
+def printed(page, paper):
+    return [sheet.extract_text() for sheet in PdfReader(io.BytesIO(page.pdf(format=paper))).pages]
+
+
+@pytest.mark.parametrize("paper", ["A4", "Letter"])
+def test_the_cheat_sheet_prints_on_two_pages(visit, paper):
+    sheets = printed(visit("cheat-sheet/"), paper)
+    assert len(sheets) == 2
+    assert "look up any" in sheets[1]
+
+
+def test_a_lesson_prints_with_its_solutions_and_without_buttons(visit):
+    text = " ".join(printed(visit("lessons/scaling/", color_scheme="dark"), "A4"))
+    assert "The biases keep the rate" in " ".join(text.split())
+    assert not re.findall("Reset|Download notebook|How the build checks", text)
+
+
+@pytest.mark.parametrize(
+    ("anchor", "holds"), [("equation-3.3", "(3.3)"), ("figure-2", "Figure 2.")]
+)
+def test_equations_and_figures_have_anchors(visit, anchor, holds):
+    target = visit(f"lessons/theory/#{anchor}").locator(":target")
+    expect(target).to_be_in_viewport()
+    expect(target).to_contain_text(holds)

@@ -5,15 +5,17 @@ import json
 import re
 import subprocess
 import sys
+import zipfile
+from html import unescape
 
-import jupytext
 import nbformat
 import pytest
+from pybtex.database import parse_string
 
 import dropout_ref.datasets
 import dropout_ref.torch
 from scripts.hooks.citations import CITATION
-from scripts.hooks.lessons import is_solution, tags
+from scripts.hooks.lessons import is_solution
 from scripts.run import ROOT
 
 LESSONS = sorted((ROOT / "docs/lessons").glob("*.py"))
@@ -31,21 +33,14 @@ def test_every_exercise_has_a_solution_that_ran_and_asserts(site, lesson):
     solved = []
     for cell in notebook.cells:
         solved += [False] * len(re.findall(r"^> \*\*\d+\. ", cell.source, re.MULTILINE))
-        if is_solution(cell) and cell.get("execution_count") and "assert " in cell.source:
+        if (
+            is_solution(cell)
+            and cell.get("execution_count")
+            and re.search("assert |^check_", cell.source, re.M)
+        ):
             solved[-1] = True
     assert len(solved) >= 3
     assert all(solved)
-
-
-@each_lesson
-def test_browser_cells_run_alone_on_numpy(lesson, tmp_path):
-    cells = [cell.source for cell in jupytext.read(lesson).cells if "browser" in tags(cell)]
-    assert len(cells) >= 3
-    assert "mnist" not in "".join(cells)
-    absent = ["torch", "matplotlib", "scipy", "sklearn", "pandas", "IPython"]
-    run_python(
-        "\n".join([f"import sys; sys.modules.update(dict.fromkeys({absent}))", *cells]), tmp_path
-    )
 
 
 @each_lesson
@@ -72,7 +67,7 @@ def test_snippets_run(page, tmp_path, monkeypatch):
 
 
 def test_the_bibliography_lists_what_is_cited(site):
-    pages = [*LESSONS, *ROOT.glob("docs/reference/*.md")]
+    pages = [*ROOT.glob("docs/**/*.py"), *ROOT.glob("docs/reference/*.md")]
     cited = {key for path in pages for key in CITATION.findall(path.read_text(encoding="utf-8"))}
     html = (site / "bibliography/index.html").read_text(encoding="utf-8")
     assert set(re.findall(r'class="reference" id="(\w+)"', html)) == cited
@@ -109,3 +104,44 @@ def test_search_skips_outputs_and_formulas(site):
     assert "Bias and variance" in [entry["title"] for entry in entries]
     assert "(8000, 196)" not in text
     assert "\\frac" not in text
+
+
+def test_every_claim_has_a_verdict_and_a_link_to_a_section():
+    page = (ROOT / "docs/claims.md").read_text(encoding="utf-8")
+    rows = re.findall(r"^\| (\d+)[a-e]? \| .* \| (.*) \|$", page, re.MULTILINE)
+    assert {int(number) for number, _ in rows} == set(range(1, 37))
+    for _, verdict in rows:
+        assert re.match(r"\*\*(Holds|Depends|False)\.?\*\*.*\]\([\w/.-]+#[\w-]+\)", verdict), (
+            verdict
+        )
+
+
+def test_the_gallery_offers_every_figure_and_table(site):
+    html = (site / "gallery/index.html").read_text(encoding="utf-8")
+    offered = set(re.findall(r'href="\.\./((?:figures|tables)/[^"]+)"', html))
+    made = {
+        path.relative_to(site).as_posix()
+        for path in [*site.glob("figures/*"), *site.glob("tables/*")]
+    }
+    assert offered == {name for name in made if not name.endswith(("-dark.svg", ".json"))}
+    assert (site / "figures/scaling-1.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_archive_holds_every_notebook(site):
+    with zipfile.ZipFile(site / "notebooks.zip") as archive:
+        packed = {name.removeprefix("dropout/"): archive.read(name) for name in archive.namelist()}
+    assert packed == {p.relative_to(site).as_posix(): p.read_bytes() for p in site.rglob("*.ipynb")}
+    assert len(packed) == len(LESSONS) + 3
+
+
+@each_lesson
+def test_a_lesson_cites_the_librarys_version(site, lesson):
+    html = (site / "lessons" / lesson.stem / "index.html").read_text(encoding="utf-8")
+    text, bibtex = re.findall("<code>(.*?)</code>", html.partition('class="cite"')[2], re.DOTALL)[
+        :2
+    ]
+    assert f"version {dropout_ref.__version__}." in text
+    (entry,) = parse_string(unescape(re.sub("<.*?>", "", bibtex)), "bibtex").entries.values()
+    assert entry.fields["note"] == f"Version {dropout_ref.__version__}"
+    assert "url" not in entry.fields
+    assert not re.findall('rel="canonical"|colab', html)

@@ -1,5 +1,7 @@
 """The build's promises, on a tiny site that has the real configuration, hooks and library."""
 
+import json
+import os
 import re
 import shutil
 import socket
@@ -13,6 +15,7 @@ import nbformat
 import pytest
 from nbclient import NotebookClient
 
+import dropout_ref
 from scripts.run import ROOT
 
 LESSON = r'''
@@ -62,15 +65,24 @@ def draw():
 """
 
 
+COPIED = """
+CITATION.cff LICENSE README.md pyproject.toml requirements-browser.txt docs/references.bib
+docs/results/benchmark.json scripts/__init__.py scripts/figures/__main__.py scripts/publish.py
+scripts/run.py
+"""
+
+
 class Project:
     def __init__(self, root):
         self.root = root
         skipped = shutil.ignore_patterns("__pycache__", "*.npz")
-        for folder in ("dropout_ref", "scripts/hooks", "docs/assets"):
+        for folder in ("dropout_ref", "scripts/hooks", "scripts/browser", "docs/assets"):
             shutil.copytree(ROOT / folder, root / folder, ignore=skipped)
-        for name in ("scripts/__init__.py", "scripts/figures/__main__.py", "docs/references.bib"):
+        for name in COPIED.split():
             self.write(name, (ROOT / name).read_text(encoding="utf-8"))
         (root / "node_modules").symlink_to(ROOT / "node_modules")
+        (root / ".cache").mkdir(exist_ok=True)
+        (root / ".cache/browser-wheels").symlink_to(ROOT / ".cache/browser-wheels")
         self.write("mkdocs.yml", f"INHERIT: {ROOT / 'mkdocs.yml'}\nnav: [index.md, lessons/a.py]")
         self.write("scripts/figures/__init__.py", "")
         self.write("scripts/figures/version.py", DIAGRAM)
@@ -115,7 +127,9 @@ def built(tmp_path_factory):
 @pytest.fixture
 def project(built, tmp_path):
     """A fresh copy, with the caches of an earlier build."""
-    shutil.copytree(built.root / ".cache", tmp_path / ".cache")
+    shutil.copytree(
+        built.root / ".cache", tmp_path / ".cache", ignore=shutil.ignore_patterns("browser-*")
+    )
     return Project(tmp_path)
 
 
@@ -195,6 +209,7 @@ def test_serve_follows_a_library_edit(project):
         ("# %%\nimport warnings; warnings.warn('careful')", "wrote to stderr"),
         ("# %%\npanel().plot([1]); show('Caption.')", "no alt text"),
         ("# %%\nimport IPython; IPython.display.HTML('<b>')", "cannot show text/html"),
+        ('# %% tags=["exercise"]\nanswer = 1', "must fail its check"),
         ("# %% [markdown]\n# [a](missing.md)", "missing.md"),
     ],
 )
@@ -224,3 +239,94 @@ def test_a_faulty_page_fails_the_build(project, addition, message):
 def test_a_faulty_diagram_fails_the_build(project):
     project.write("scripts/figures/broken.py", "def draw():\n    raise ValueError('no ink')")
     assert "no ink" in project.failure()
+
+
+RECORDED = """
+# %% tags=["recorded"]
+def record_squares():
+    for n in range(4):
+        yield {"n": n, "square": n**2}
+
+# %%
+from dropout_ref.notebook import recorded
+
+print("total", recorded("squares").square.sum())
+"""
+
+
+def test_a_recorded_experiment_is_tied_to_its_code(built, project):
+    def record():
+        command = [sys.executable, ROOT / "scripts/record.py", "--docs", project.root / "docs"]
+        return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+    project.write("docs/lessons/a.py", LESSON.lstrip() + RECORDED)
+    assert "squares" in record()
+    html = project.page()
+    assert "total 14" in html
+    assert '<div class="admonition recorded">' in html
+    assert 'href="../../results/squares.csv"' in html
+    project.write("docs/results/squares.csv", "n,square\n1,99\n")
+    assert "total 99" in project.page()
+    project.write("docs/lessons/a.py", LESSON.lstrip() + RECORDED.replace("n**2", "n**3"))
+    assert "scripts/record.py squares" in project.failure()
+    assert "squares" in record()
+    assert project.read("docs/results/squares.csv").endswith("3,27\n")
+
+
+def test_a_published_version_stays_where_it_was(project, tmp_path_factory):
+    remote = tmp_path_factory.mktemp("remote")
+
+    def git(*arguments, folder=project.root):
+        return subprocess.check_output(["git", *arguments], cwd=folder, text=True)
+
+    def publish(version):
+        command = [sys.executable, "scripts/publish.py", f"v{version}"]
+        environment = {**os.environ, "SITE_URL": "", "GITHUB_REPOSITORY": "Someone/course"}
+        return subprocess.run(
+            command, cwd=project.root, env=environment, capture_output=True, text=True
+        )
+
+    def published(path):
+        return git("show", f"gh-pages:{path}", folder=remote)
+
+    git("init", "--bare", folder=remote)
+    git("init")
+    git("config", "user.name", "test")
+    git("config", "user.email", "test@example.org")
+    git("remote", "add", "origin", str(remote))
+    git("commit", "--allow-empty", "--no-gpg-sign", "-m", "Start")
+    first = dropout_ref.__version__
+    assert publish(first).returncode == 0
+    before = git("rev-parse", f"gh-pages:{first}", folder=remote)
+    git("branch", "-D", "gh-pages")  # the next release starts from a new checkout
+    assert "may be cited" in publish(first).stderr
+    assert "would cite" in publish("9.0.0").stderr
+    project.set_version("9.0.0")
+    project.write("CITATION.cff", project.read("CITATION.cff").replace(first, "9.0.0"))
+    assert publish("9.0.0").returncode == 0
+
+    assert git("rev-parse", f"gh-pages:{first}", folder=remote) == before
+    assert [each["version"] for each in json.loads(published("versions.json"))] == ["9.0.0", first]
+    assert "9.0.0/lessons/a/" in published("latest/lessons/a/index.html")
+    assert "latest/" in published("index.html")
+    for version in (first, "9.0.0"):
+        home, html = (
+            f"https://someone.github.io/course/{version}",
+            published(f"{version}/lessons/a/index.html"),
+        )
+        assert f'rel="canonical" href="{home}/lessons/a/"' in html
+        assert f"version {version}. {home}/lessons/a/" in html
+        assert f"github/someone/course/blob/gh-pages/{version}/lessons/a.ipynb" in html
+        assert '"provider": "mike"' in html
+        wheel = f"assets/python/dropout_ref-{version}-py3-none-any.whl"
+        install = nbformat.reads(published(f"{version}/lessons/a.ipynb"), as_version=4).cells[0]
+        assert install.source.endswith(f'@ {home}/{wheel}"')
+        assert git("cat-file", "-t", f"gh-pages:{version}/{wheel}", folder=remote) == "blob\n"
+
+
+def test_another_host_gets_its_address_and_no_colab_link(project, monkeypatch):
+    monkeypatch.setenv("SITE_URL", "https://example.org/a/b")
+    html = project.page()
+    assert 'rel="canonical" href="https://example.org/a/b/lessons/a/"' in html
+    assert "colab" not in html
+    assert "https://example.org/a/b/assets/python/" in project.read("site/lessons/a.ipynb")

@@ -1,0 +1,38 @@
+"""End each lesson with a box that says how to cite it. The details come from CITATION.cff."""
+
+from textwrap import indent
+
+import yaml
+from mkdocs.config.defaults import MkDocsConfig
+from mkdocs.structure.pages import Page
+
+from scripts.hooks import hosting
+from scripts.hooks.common import ROOT
+
+_ALSO = ("claims.md", "cheat-sheet.md")
+
+
+def add_box(markdown: str, page: Page, config: MkDocsConfig) -> str:
+    if not (page.file.src_uri.endswith(".py") or page.file.src_uri in _ALSO):
+        return markdown
+    work = yaml.safe_load((ROOT / "CITATION.cff").read_bytes())
+    author, year, version = work["authors"][0]["name"], work["date-released"].year, work["version"]
+    title = markdown.partition("\n")[0].removeprefix("# ")
+    url = hosting.address(page.url, config)
+    fields = {
+        "author": f"{{{author}}}",
+        "title": f"{{{title}}}",
+        "booktitle": work["title"],
+        "year": year,
+        "note": f"Version {version}",
+        "url": url,
+    }
+    lines = "".join(f"  {name} = {{{value}}},\n" for name, value in fields.items() if value)
+    bibtex = f"@incollection{{dropout{year}-{page.file.name},\n{lines}}}"
+    plain = f"{author} ({year}). {title}. In {work['title']}, version {version}. {url or ''}"
+    body = "\n\n".join(
+        f"```{{ .{language} data-search-exclude=1 }}\n{text.strip()}\n```"
+        for language, text in [("text", plain), ("bibtex", bibtex)]
+    )
+    hint = "To point at an equation or a figure, end the address in `#equation-3.2` or `#figure-1`."
+    return f'{markdown}\n\n??? cite "Cite this page"\n\n{indent(body, "    ")}\n\n    {hint}\n'
