@@ -65,7 +65,7 @@ assert diagnose(Net().eval(), x) == {"random-in-eval"}
 r"""
 **Cause.** `F.dropout` knows nothing of the module that calls it, and its `training` argument defaults to true. `F.scaled_dot_product_attention` has no such argument, and always drops.
 
-**Fix.** Pass the flag, or use a layer.
+**Fix.** Pass the flag, or use a layer. For attention, pass `dropout_p=p if self.training else 0.0`.
 """
 
 
@@ -264,7 +264,7 @@ print(f"deviation plus variance:  {passes.std() + noise**2:.2f}")
 r"""
 **Cause.** All three are wrong. The passes leave out the noise in the targets, and it is the *variances* that add. This arithmetic is outside the model, where the audit cannot see it.
 
-**Fix.** Use [equation 14.1](lessons/uncertainty.py#two-kinds-of-doubt), and then measure the coverage.
+**Fix.** Use [equation 14.1](lessons/uncertainty.py#mc-dropout-and-two-kinds-of-doubt), and then measure the coverage.
 """
 
 # %%
@@ -392,7 +392,7 @@ assert abs(sums.mean() - 1) < 0.01 and not diagnose(attention, scores)
 
 # %% [markdown]
 r"""
-**Cause.** No bug. The survivors are divided by $q$, so the rows sum to 1 on average.
+**Cause.** No bug. The survivors are divided by $1 - p$, so the rows sum to 1 on average.
 
 **Fix.** None is needed. To look at attention weights, use eval mode.
 """

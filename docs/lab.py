@@ -100,12 +100,12 @@ def examples(size, seed):
     return (np.tile(x, 10) + noise) / 2, y  # ten noisy copies of each coordinate
 
 
-def held_out_loss(p, seed):
+def held_out_loss(p, seed, steps=300):
     x, y = examples(40, seed)
     w1, w2 = dr.MLP([20, 32, 2], seed=seed).weights
     rng = np.random.default_rng([seed, 2])
     first, second = Layer(p, rng), Layer(p, rng)
-    for _ in range(300):
+    for _ in range(steps):
         seen = first.forward(x)
         h = np.maximum(0, seen @ w1)
         dropped = second.forward(h)
@@ -175,12 +175,16 @@ Discuss: does your interval exclude zero? Try other rates. If you then reported 
 
 # %% [markdown] tags=["solution"]
 r"""
-The interval excludes zero. Choosing a rate makes this a validation set, so the winner needs fresh test data. The control deserved tuning too: stopping it early might do as well.
+The interval excludes zero. Choosing a rate makes this a validation set, so the winner needs fresh test data. The control deserved tuning too: on this problem, stopping it after ten steps beats our dropout. As for `first.backward`, no weights come before that layer, so nothing needs its gradient.
 """
 
 # %% tags=["solution", "browser"]
 saved, margin = compare(control, treated)
 assert saved > margin
+
+stopped = np.array([held_out_loss(0, seed, steps=10) for seed in range(5)])
+print(f"dropout {treated.mean():.2f}, early stopping {stopped.mean():.2f}")
+assert stopped.mean() < treated.mean()
 
 # %% [markdown]
 r"""
@@ -289,7 +293,7 @@ r"""
 ## Max-norm
 
 !!! question "6. If you have time"
-    Each column of `weights` enters one unit. Shrink every column that is longer than `c` to that length, without turning it. Then apply it to `w1` after each step of the training above, and see whether it helps.
+    Each column of `weights` enters one unit. Shrink every column that is longer than `c` to that length, without turning it.
 """
 
 

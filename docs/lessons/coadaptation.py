@@ -23,8 +23,8 @@ outgoing weight, and the network adds them up.
 | Shared | $s/2$ | $s/2$ | $s$ | $s/2$ |
 
 All three are perfect, so ordinary training has no reason to prefer one. In the first, unit 2 exists only
-to undo the mistake of unit 1. We can detect that by comparing the parts with the whole. Define the
-**cancellation** as
+to undo the mistake of unit 1. We can detect that by comparing the parts with the whole. Our own measure for this is the
+**cancellation**,
 
 $$
 C = \frac{\sum_j \operatorname{Var} c_j}{\operatorname{Var} \sum_j c_j} , \tag{7.1}
@@ -148,6 +148,7 @@ table(
     ],
 )
 less, sparser, worse = map(dr.paired_difference, plain, dropped)
+assert abs(plain[0].mean() - 1) < 0.2
 assert (
     less.low > 0.3
     and dropped[0].max() < 0.5
@@ -155,8 +156,8 @@ assert (
     and worse.high < 0
 )
 say(f"""
-Dropout cuts the cancellation from {plain[0].mean():.2f} to {dropped[0].mean():.2f}, and leaves far fewer units
-active. Both agree with the paper. One thing does not: its two autoencoders rebuilt the digits about equally
+The control's cancellation is {plain[0].mean():.2f}, so on balance its units hardly cancel. Dropout takes it down to {dropped[0].mean():.2f}: its units back each other up.
+They are also active far less often, which agrees with the paper. One thing does not: its two autoencoders rebuilt the digits about equally
 well, whereas ours with dropout is {dropped[2].mean() / plain[2].mean():.1f} times as far off. Units that back
 each other up cannot also each carry something new, and our layer has none to spare. Both sides had one
 untuned recipe.
@@ -259,15 +260,15 @@ plain, hidden, _ = ablated.values()
 quarter = counts.index(32)
 kept, refitted = map(dr.paired_difference, plain[:, quarter], hidden[:, quarter])
 assert kept.low > 5 and refitted.mean < 1
-assert hidden[:, 0].min() > 70
+assert hidden[1, 0].mean() > plain[1, 0].mean() - 1
 say(f"""
 With a quarter of its units, the network with hidden dropout is {kept:.0f} points ahead of the control.
 But after refitting, its lead is {refitted:+.1f}. So its units do not know more. They are wired so that
-any subset gives a usable answer.
+a random subset works better without refitting.
 
-Nor is each unit "useful alone", as is often said. A single one, refitted, has
-{hidden[1, 0].mean():.0f}% error, on average, where guessing gives 90%. A unit has to be useful in random company,
-which is a weaker thing.
+Nor has dropout made each unit "useful alone", as is often said. One unit cannot sort ten digits, and even a perfect detector of one of them would have
+80% error. But we can compare: a single unit, refitted, has {hidden[1, 0].mean():.0f}% error with dropout and {plain[1, 0].mean():.0f}% without. A unit has to be useful in random company,
+which is a different thing.
 """)
 
 # %% [markdown]
@@ -387,10 +388,10 @@ it. But the likeness is a motivation, as the authors say, and not evidence.
 
 ## Summary
 
-- Co-adaptation can be measured as cancellation between units. Dropout's penalty taxes it directly, and trained
-  networks have less of it.
+- Co-adaptation can be measured as cancellation between units. Dropout's penalty taxes it directly. In our autoencoder there was little to remove, and
+  what dropout added was redundancy.
 - Hidden dropout makes a network tolerate missing units, and input dropout missing pixels. Neither makes it robust in general.
-- These measurements show that dropout reduces co-adaptation. They do not show that this is *why* it lowers the
+- These measurements show that dropout makes units depend less on one another. They do not show that this is *why* it lowers the
   test error.
 
 ## Exercises

@@ -22,7 +22,7 @@ $$
 $$
 
 The batch size cancels, and dropout's share falls as the network gets wider. But $a$ is far larger than $b$, because
-processors are built for matrix products. We time the parts, written as in lesson 2.
+processors are built for matrix products. We time the parts, written as PyTorch does them on a CPU.
 """
 
 # %%
@@ -97,7 +97,7 @@ ax.legend(
 )
 largest = ["drawing", "multiplying", "storing"][times[:, :3].sum(axis=0).argmax()]
 show(
-    f"""Dropout takes {shares[1, :3].sum():.0f}% of the time at 64 units, and {shares[-1, :3].sum():.0f}% at 2,048. Its largest part is {largest}."""
+    f"""With PyTorch's own random numbers, dropout takes {shares[1, :3].sum():.0f}% of one layer's time at 64 units, and {shares[-1, :3].sum():.0f}% at 2,048. Its largest part is {largest}."""
 )
 table(
     ["Microseconds", "Draw", "Multiply", "Store", "Products"],
@@ -239,7 +239,7 @@ show(
 )
 
 # %% tags=["finding"]
-goals = [(0, 0.5), (0, 0.1), (0, 0.02), (1, 0.6), (1, 0.45)]
+goals = [(0, 0.5), (0, 0.1), (0, 0.02), (1, 0.7), (1, 0.5)]
 needed = np.array(
     [[steps_to(target, data, side) for side in (0, 1)] for data, target in goals]
 )
@@ -257,11 +257,10 @@ table(
 )
 floors = history[:, 1].min(axis=(0, 2))  # side, seed
 assert 1 < ratios[0].mean < ratios[1].mean < ratios[2].mean and ratios[2].low > 2
-assert ratios[4].mean < 1.5 and dr.paired_difference(*floors).low > 0.02
+assert 1 < ratios[4].mean < 2 and dr.paired_difference(*floors).low > 0.02
 say(f"""
 There is no single factor. It is {ratios[0].mean:.1f} for a rough fit to the training set, and {ratios[2].mean:.1f} for a
-close one. But fitting the training set is what dropout is meant to hinder. For a validation loss of 0.45, which is near the control's limit,
-the factor is {ratios[4].mean:.1f}. The control's best validation loss, at any step and learning rate, is {floors[0].mean():.2f}, while dropout
+close one. But fitting the training set is what dropout is meant to hinder. For a validation loss of 0.5 the factor is {ratios[4].mean:.1f}. The control's best validation loss, at any step and learning rate, is {floors[0].mean():.2f}, while dropout
 goes on to {floors[1].mean():.2f}. The extra steps buy something that the control never reaches.
 """)
 

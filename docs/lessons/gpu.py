@@ -6,7 +6,7 @@ On a GPU, dropout's arithmetic is as good as free. What it costs is memory: the 
 checkpointing, compilers, 16-bit numbers and several devices?
 
 You will be able to count dropout's memory traffic, write a version that stores no mask, and avoid four bugs that raise no error. You need [lesson 2](from-scratch.py#in-pytorch) and
-[lesson 9](cost.py#one-step). All of the code runs on a CPU, and uses CUDA if it is there.
+[lesson 9](cost.py#one-step). All of the code runs on a CPU. It is written to use CUDA if that is there, but we have not run it on a GPU.
 """
 
 # %%
@@ -39,9 +39,9 @@ The layer that we wrote in lesson 2 is four kernels. With four-byte floats and o
 | `kept = where(mask, x, 0)` | 5 | 4 |
 | `y = kept / q` | 4 | 4 |
 
-That is 26 in all. A **fused** kernel does all four steps on each element while it is in hand. It reads $x$, and writes $y$ and the mask, which makes 9. Without the mask it would be 8, the same as a copy, and nothing can beat that.
+That is 26 in all. A **fused** kernel does all four steps on each element while it is in hand. It reads $x$, and writes $y$ and the mask, which makes 9. Without the mask it would be 8, the same as a copy, and no separate kernel can beat that.
 
-We need not take the table on trust. PyTorch lets us watch each operation go by.
+We need not take the table on trust. PyTorch lets us watch each operation go by, and add up its inputs and outputs. (That cannot see inside an operation, and the second one below is really fused only on a GPU.)
 """
 
 # %%
@@ -176,12 +176,15 @@ table(
     lines,
 )
 assert kept["`SeedOnly`"] == 0 and kept["By hand"] == kept["The library"] == 1
-say("The seed-only version keeps nothing, and pays by drawing every mask twice.")
+say("""
+The seed-only version keeps nothing, and pays by drawing every mask twice. On a CPU, `F.dropout` is not fused and keeps a mask of floats, while the library has a fast path of its own. So the gap between those two
+says nothing about a GPU.
+""")
 
 # %% [markdown]
 r"""
 That is a poor trade on a CPU, where [drawing is the slow part](cost.py#one-step). It pays only inside a fused kernel, which can draw while it waits for memory. The library has such a kernel, written in
-Triton, as [`seeded_dropout`][dropout_ref.torch.kernel.seeded_dropout]. It keeps its seed in a tensor on the device. A Python integer, as above, would be frozen into a recorded CUDA graph, and every replay would use one mask.
+Triton, as [`seeded_dropout`][dropout_ref.torch.kernel.seeded_dropout]. It has been checked only in Triton's interpreter. It keeps its seed in a tensor on the device. A Python integer, as above, would be frozen into a recorded CUDA graph, and every replay would use one mask.
 """
 
 # %% tags=["plot"]
@@ -243,7 +246,10 @@ own. We can look at the graph by giving `compile` a back end that only prints it
 
 # %%
 def print_graph(graph, example_inputs):
-    steps = [node.name for node in graph.graph.nodes if node.op.startswith("call")]
+    calls = [
+        node.target for node in graph.graph.nodes if node.op.startswith("call")
+    ]
+    steps = [getattr(call, "__name__", call) for call in calls]
     print(" → ".join(steps))
     return graph.forward
 
@@ -288,7 +294,7 @@ assert abs(bias[0]) > 0.001 > 5 * abs(bias[1])
 # %% tags=["plot"]
 import numpy as np
 
-asked = np.linspace(0.01, 0.6, 600)
+asked = np.linspace(0.01, 0.2, 3000)
 factors = torch.tensor(1 / (1 - asked)).bfloat16().double().numpy()
 errors = 100 * (factors * (1 - asked) - 1)
 assert 0.3 < abs(errors).max() < 100 * 2**-8
@@ -312,7 +318,7 @@ So draw in at least 32 bits, keep the mask as booleans, and multiply by a Python
 In **data-parallel** training, each of $R$ devices, called **ranks**, holds a copy of the model and takes its own part of the batch. Their gradients are averaged. The copies must start with equal weights, so people set one seed everywhere, and
 with that they get equal masks too. Example 1 on every rank then shares one mask, and so on.
 
-This is [equation 9.2](cost.py#how-often-to-draw) again. With $B$ examples on each rank, the gradient's variance should be $(v + v_m)/RB$. With shared masks it is
+This is [equation 9.2](cost.py#how-often-to-draw) again, where $v_m$ is the noise that a mask causes for all examples alike, and $v$ is the rest. With $B$ examples on each rank, the gradient's variance should be $(v + v_m)/RB$. With shared masks it is
 
 $$
 \frac{v}{RB} + \frac{v_m}{B} , \tag{15.2}
@@ -345,7 +351,7 @@ The remedy is to build the model, and then call `torch.manual_seed(seed + rank)`
 
 ## Summary
 
-- Dropout is limited by memory traffic. Fusing its steps cuts that from 26 bytes per element to 9, and a seed can replace the stored mask.
+- On a GPU, dropout should be limited by memory traffic. Fusing its steps cuts that from 26 bytes per element to 9, and a seed can replace the stored mask.
 - Whatever runs dropout twice must get the same mask both times. Whatever runs it on different data should get different masks.
 - Keep the random numbers and the factor $1/q$ out of 16-bit types.
 
@@ -357,7 +363,7 @@ The remedy is to build the model, and then call `torch.manual_seed(seed + rank)`
 
 # %% [markdown] tags=["solution"]
 r"""
-The attention weights number $8 \times 16 \times 2048^2$ in each block, for 12.9 GB in all. The other three sites together take 2.4 GB. That is why fused attention kernels keep a seed and not a mask.
+The attention weights number $8 \times 16 \times 2048^2$ in each block, for 12.9 GB in all. The other three sites together take 2.4 GB. So a fused attention kernel has good reason to keep only a seed.
 """
 
 # %% tags=["solution", "browser"]

@@ -8,7 +8,7 @@ every network. This lesson collects the cases in which that advice makes a model
 You will be able to recognise four kinds of harm, explain each, and know the remedy. You need
 [the penalty](theory.py#linear-regression) from lesson 3, and [lesson 6](tuning.py).
 
-Throughout, each contender gets the better of two learning rates on validation data, and five paired seeds.
+Unless we say otherwise, each contender gets the better of two learning rates on validation data, and five paired seeds.
 """
 
 # %%
@@ -85,7 +85,7 @@ assert (
 )
 say(f"""
 With 8,000 images, dropout adds {change[-1]:.1f} points of error. It has made the network underfit: its error on its own *training* images is
-{unfitted.mean():.1f}%, more than the control's on the test set. A wider network and a longer run could turn that round, so "too much data" always means
+{unfitted.mean():.1f}%, where the control has {by_size[-1, 0, 0].mean():.1f}% on those and {plain[-1].mean():.1f}% on the test set. A wider network and a longer run could turn that round, so "too much data" always means
 too much for this network and this budget.
 
 At the other end we find no harm, and no sure gain. With 20 images the change is {change[0]:+.1f} points, on an error of {plain[0].mean():.0f}%.
@@ -93,7 +93,8 @@ At the other end we find no harm, and no sure gain. With 20 images the change is
 
 # %% [markdown]
 r"""
-[@srivastava2014] report a sweet spot of the same kind, with no benefit at 100 or 500 images. Their network was far larger, and its best gain came at 5,000.
+So we did not find the sweet spot that we predicted. Our mean gain is largest with the fewest images, though it is too noisy to be sure of. [@srivastava2014] did find one, with
+a far larger network: no benefit at 100 or 500 images, and the largest gain at 5,000.
 
 ## Too small a network
 
@@ -127,7 +128,7 @@ fixed = np.array([errors([32], 1000, drop_rate=p) for p in rates])
 widened = np.array(
     [errors([round(32 / (1 - p))], 1000, drop_rate=p) for p in rates]
 )
-deep_and_narrow = errors([4, 4, 4], 8000)
+wide_control, deep_and_narrow = errors([640], 1000), errors([4, 4, 4], 8000)
 
 # %% tags=["plot"]
 for runs, title, alt in [
@@ -166,16 +167,15 @@ show(
 )
 
 # %% tags=["finding"]
-ruin, rescue = (
-    dr.paired_difference(fixed[-1, 2], fixed[0, 2]),
-    dr.paired_difference(widened[-1, 2], fixed[0, 2]),
-)
-assert ruin.low > 5 and fixed[-1, 0].min() > 5 and rescue.mean < 0.5
+ruin = dr.paired_difference(fixed[-1, 2], fixed[0, 2])
+assert ruin.low > 5 and fixed[-1, 0].min() > 5
 assert deep_and_narrow[0].min() > 10
+in_wide = dr.paired_difference(widened[-1, 2], wide_control[2])
+assert abs(in_wide.mean) < 1.5
 say(f"""
 At rate 0.95, the fixed layer has {fixed[-1, 0].mean():.0f}% error on its own training images, and its test error is
-{ruin:.0f} points above the control's. With 640 units, the same rate changes the test error by {rescue:+.1f}. What matters is
-how many units are left. And underfitting needs no dropout: three layers of four units, trained on 8,000 images, misread
+{ruin:.0f} points above the control's. With 640 units, the same rate changes the test error by only {in_wide:+.1f}, against a control of that width. So nearly all of the
+damage came from having too few units left. And underfitting needs no dropout: three layers of four units, trained on 8,000 images, misread
 {dr.estimate(deep_and_narrow[0]):.0f}% of them.
 """)
 
@@ -279,7 +279,7 @@ y^2 \Big[(1 - a)^2 + \frac{p}{qN}\, a^2\Big], \quad\text{which is least at}\quad
 $$
 
 At test time the network predicts $ay$. With one unit, $a = q$. With four units at rate 0.5, every prediction is 20% too small. More data does not help,
-since $n$ is nowhere in the formula.
+since the number of examples is nowhere in the formula.
 """
 
 # %% tags=["browser"]
@@ -305,9 +305,14 @@ slopes = np.polyfit(x[:, 0], predictions.T, 1)[0].reshape(3, 5)
 
 # %% tags=["finding"]
 exact, low, high = map(dr.estimate, slopes)
-assert abs(exact.mean - 1) < 0.005 and high.high < low.mean and low.high < 0.99
+assert (
+    high.high < 16 / 17
+    and abs(exact.mean - 1) < 0.005
+    and high.high < low.mean
+    and low.high < 0.99
+)
 say(f"""
-The slope is {exact:.3f} without dropout, {low:.3f} at rate 0.2, and {high:.3f} at rate 0.5. In deeper networks there is a second error on top of this
+The slope is {exact:.3f} without dropout, {low:.3f} at rate 0.2, and {high:.3f} at rate 0.5. That is further from 1 than equation 10.1 gives for 16 units, since here only some of them are active for any one input, and they are not equal. In deeper networks there is a second error on top of this
 one, from weight scaling, which we met in lesson 5.
 """)
 
@@ -415,15 +420,16 @@ harm, regained, moved = (
     for a, b in [(shifted, plain), (shifted, measured), (shifted, after)]
 )
 assert shifted[2].max() < 0.75 and measured[2].min() > 0.8
+assert measured[1].mean() > shifted[1].mean()
 assert harm.low > 0 and moved.low > 0.3 and regained.mean < harm.mean / 2
 say(f"""
-The shift is plain to see in the last column, and the network that has it is {harm:.1f} points worse than the control. Moving the dropout removes both, and saves
-{moved:.1f}. But measuring again removes the shift and regains only {regained:.1f} points. So in this shallow network the shift is real, and is not the main cause of the harm.
+The shift is plain to see in the last column, and the network that has it is {harm:.1f} points worse than the control. Replacing the three dropout layers by one after the last normalisation removes both, and saves
+{moved:.1f}. But measuring again removes the shift and regains only {regained:.1f} points, and its loss goes up. So in this shallow network the shift is real, and is not the main cause of the harm.
 """)
 
 # %% [markdown]
 r"""
-In a deep network it can be far worse. The same paper reports a DenseNet that falls from 77% to 69% accuracy when dropout at rate 0.5 is put in every block. The safe habit is to
+In a deep network it can be far worse. Li and colleagues report a DenseNet that falls from 77% to 69% accuracy on CIFAR-100 when dropout at rate 0.5 is put in every bottleneck. The safe habit is to
 drop only after the last batch normalisation. Layer normalisation remembers nothing, and so has no such shift.
 
 ## Summary

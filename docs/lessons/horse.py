@@ -212,8 +212,8 @@ assert np.allclose(net.predict(probes), twin.predict(probes)[::-1])
 r"""
 ## What did dropout change?
 
-Something made the outputs rise. One guess is that dropout spread the weights evenly over the five
-features. But it cannot have. The gradient of a first-layer weight $W_{ij}$, from feature $i$ to unit
+Something made the outputs rise. One guess is that dropout evened out the weights of the five
+features. But it cannot have removed the differences between them. The gradient of a first-layer weight $W_{ij}$, from feature $i$ to unit
 $j$ with sum $z_j$, is
 
 $$
@@ -329,7 +329,7 @@ r"""
 ## Dropout can favour the scenery
 
 In real data the scenery is not a perfect copy of the horse, only a good hint. Then an unregularised
-model can learn to ignore it. Does dropout help it to?
+model can learn to ignore it. Does dropout on the inputs help it to?
 
 Take a linear model with two features, coded $\pm 1$. The tail always equals the label. The grass has
 correlation $\rho$ with it. By [equation 3.3](theory.py#linear-regression), dropping the inputs
@@ -372,7 +372,7 @@ method can tell which.
 
 - One run of a small network is an anecdote. Here its output could be almost anything from 0 to 1.
 - Test a detector on what it should reject, as well as on what it should accept.
-- Dropout cannot supply information that the data lack. It spreads a model's trust over the features,
+- Dropout cannot supply information that the data lack. On the inputs, it spreads a model's trust over the features,
   spurious ones included.
 
 ## Exercises
@@ -440,15 +440,17 @@ r"""
 # %% [markdown] tags=["solution"]
 r"""
 It does not. The paper's claim is about units, and not about which features are the true ones. Silence
-half of the hidden units at random, and the dropout networks still recognise the full picture more often.
+half of the hidden units at random, and the dropout networks still label the training pictures correctly more often. We score the blank as well as the horse,
+having learned that lesson.
 [Lesson 7](coadaptation.py) tests that claim properly.
 """
 
 # %% tags=["solution"]
 masks = [None] + [
-    (torch.rand(SEEDS, 50, n) < 0.5).repeat(5, 1, 1) for n in (16, 8)
+    (torch.rand(SEEDS, 48, n) < 0.5).repeat(5, 1, 1) for n in (16, 8)
 ]
-says_horse = (stack.forward(torch.ones(50, 5), masks) > 0).float().mean(dim=(1, 2))
-plain, _, dropped, *_ = says_horse.view(5, SEEDS)
+shown = PICTURES.repeat(12, 1)
+correct = (stack.forward(shown, masks) > 0) == shown[:, :1]
+plain, _, dropped, *_ = correct.float().mean(dim=(1, 2)).view(5, SEEDS)
 print(f"without dropout {plain.mean():.0%}, with it {dropped.mean():.0%}")
 assert dr.paired_difference(dropped, plain).low > 0.02

@@ -417,15 +417,14 @@ Needless features come in two kinds, so we add both copies of the pixels and col
 
 # %%
 def scores_with(width=32, steps=500, size=1000, extra=lambda x: x[:, :0]):
-    """Test error (%) and loss, each with an entry per seed."""
+    """Test error (%), test loss and training error (%), for each seed."""
     x, x_test = (np.hstack([d.x, extra(d.x)]) for d in (train, test))
     members = grid(learning_rate=0.01, seed=range(5))
     rows = [1000 * m.seed + np.arange(size) for m in members]
     stack = Stack([x.shape[1], width, width, 10], members)
-    loss, error = stack.fit(x, train.y, steps=steps, rows=rows).evaluate(
-        x_test, test.y
-    )
-    return 100 * error, loss
+    stack.fit(x, train.y, steps=steps, rows=rows)
+    loss, error = stack.evaluate(x_test, test.y)
+    return 100 * error, loss, 100 * stack.evaluate(x, train.y, rows).error
 
 
 base = scores_with()
@@ -445,14 +444,15 @@ table(
     ["Change in", "Test error (points)", "Test loss"],
     [
         [name, f"{error:+.1f}", f"{loss:+.2f}"]
-        for name, (error, loss) in changes.items()
+        for name, (error, loss, _) in changes.items()
     ],
 )
 wider, longer, fewer, copies, noise = changes.values()
 assert wider[0].high < 0 and abs(longer[0].mean) < 1 and longer[1].low > 0.1
+assert max(found[2].mean() for found in [base, *causes.values()]) < 0.5
 assert fewer[0].low > 5 and noise[0].low > 3 and abs(copies[0].mean) < 1
 say("""
-Too little data does great harm, and so do features that are noise. Copies of good features do next to none. Longer training makes the network overconfident, which raises its loss and hardly changes its
+Every one of these networks has a training error below 0.5%, so the changes are in how well they generalise. Too little data does great harm, and so do features that are noise. Copies of good features do next to none. Longer training makes the network overconfident, which raises its loss and hardly changes its
 error. And more weights *lower* the error. All of these share one untuned recipe.
 """)
 
@@ -463,7 +463,7 @@ r"""
 We gave dropout favourable ground: a large network and little data. A small network, or a brief run
 on plenty of data, can be made worse by it, as [lesson 6](tuning.py) shows. We dropped pixels and
 hidden units together, so we do not yet know which deserves the credit. Other regularisers wait
-until [lesson 8](rivals.py). And our intervals cover the luck of the seed only: all the networks share
+until [lesson 8](rivals.py). [Lesson 16](reproduction.py) repeats the comparison on all of MNIST, and dropout wins there too. Our intervals cover the luck of the seed only: all the networks share
 one test set, which is itself a sample.
 
 ## Summary

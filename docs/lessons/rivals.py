@@ -220,19 +220,19 @@ table(
     ],
 )
 cliff = held_out[:, :, -1].mean(axis=2)
-assert alone.low > 0 and abs(paired.mean) < alone.mean
+assert alone.low > 0 and 0 < paired.mean < alone.mean
+assert paired.mean < 0.1 * found[1][0].mean()
 assert cliff[0, 1] < 15 and cliff[0, 0] > 30 and cliff[1].min() > 15
 say(f"""
-The second half does not hold here. Max-norm does permit a larger learning rate, but for the network *without*
-dropout, to which it is worth {alone.mean:.1f} points. With dropout it is worth {paired:.1f}, and it does not prevent the
-collapse at the largest rate.
+The second half does not hold here. It is the network *without* dropout that radius 1 saves from collapse at the largest learning rate, and that gains most from a tuned
+constraint: {alone:.1f} points. With dropout the gain is {paired:.1f}, and no radius prevents the collapse.
 """)
 
 # %% [markdown]
 r"""
-So this experiment disagrees with the paper, which found the pair better than either alone by a wide margin.
+As in the paper, the pair does better than either alone. But we see no sign that max-norm helps *especially* with dropout, and it removes a smaller share of dropout's mistakes than the paper's 15%.
 One difference is the length of training. Growth by noise needs time, and we take a thousand steps where the
-paper took a million. [The reproduction](reproduction.py) tries again with a large network and a long run.
+paper took a million. [The reproduction](reproduction.py) tries again with a large network and 50,000 steps, and the gain is still small.
 
 ## A fair contest
 
@@ -248,7 +248,7 @@ Here are four other ways to fight overfitting.
 Comparisons like this are easily rigged, even by accident, for people tune their favourite harder. So we fix the
 rules first. Every method gets twelve trials, with five seeds each. A trial sets the learning rate and all of the method's
 own settings at once, so that a method with more settings must spread its trials more thinly. Validation error
-picks one trial, and only that one's test error is reported. We run each rival alone and together with dropout.
+picks one trial, and only that one's test error is reported. We run each rival alone and together with dropout, which here drops inputs as well as hidden units.
 """
 
 # %% tags=["recorded"]
@@ -405,8 +405,8 @@ r"""
 Augmentation wins because it knows something that the others do not: a shifted 7 is still a 7. Use such knowledge first,
 when you have it. Dropout's merit is that it needs none.
 
-Table 9 of [@srivastava2014] has the same order on all of MNIST: L2 and L1 are worst, max-norm is next, and dropout is
-best. It has no augmentation. Our ranking rests on one data set, one network and twelve trials, and it scores the error.
+Table 9 of [@srivastava2014] is similar, on all of MNIST. L2 is worst, with or without some L1, then comes max-norm, and then dropout together with either. It has no row for dropout alone, and no
+augmentation. Our ranking rests on one data set, one network and twelve trials. Only a few of those have a good learning rate, so each method's strength is searched coarsely.
 
 
 ## Summary
@@ -491,7 +491,7 @@ r"""
 
 # %% [markdown] tags=["solution"]
 r"""
-It grows by about half, although every number reported would be true. When you read a comparison, look for the
+It grows by over a third, although every number reported would be true. When you read a comparison, look for the
 tuning budget of the losers.
 """
 
@@ -500,4 +500,4 @@ l2 = runs[(runs.rival == "L2") & ~runs.dropout]
 ranked = l2.groupby("trial").validation.mean().sort_values().index
 rigged = dr.paired_difference(l2[l2.trial == ranked[6]].test, results[dropout])
 print(f"fair lead {leads[1]:.1f} points, rigged lead {rigged:.1f}")
-assert 1.25 < rigged.mean / leads[1].mean < 1.75
+assert 4 / 3 < rigged.mean / leads[1].mean < 1.5

@@ -10,7 +10,7 @@ You will be able to convert between the two conventions in use, recognise three 
 their symptoms, and decide when to sample masks instead. You need [lesson 2](from-scratch.py),
 Jensen's inequality from [lesson 3](theory.py#logistic-regression), and the [two means](ensemble.py#two-ways-to-average) of lesson 4.
 
-## Keep or drop?
+## Keep probability or drop rate?
 
 Some sources give the chance to drop a unit, and others the chance to keep it. Either may be called $p$.
 
@@ -22,7 +22,7 @@ Some sources give the chance to drop a unit, and others the chance to keep it. E
 The paper's 0.8 for inputs is therefore `Dropout(0.2)`. At 0.5 the two meanings agree, so a mix-up
 can survive any test that uses only that rate. Here, as always, $p$ drops and $q = 1 - p$ keeps.
 
-## Classic and inverted
+## Classic and inverted dropout
 
 Suppose that training simply zeroes units, with no division. The next unit receives
 $\sum_j m_j h_j w_j$, whose mean is $q \sum_j h_j w_j$. With every unit present it would receive
@@ -517,6 +517,8 @@ where sub-networks disagree, their arithmetic mean hedges, and that tempers an o
 
 # %% [markdown]
 r"""
+[Lesson 16](reproduction.py#sampling-against-scaling) finds the same curve on all of MNIST.
+
 The disagreement itself can be read as a measure of uncertainty, as in [@gal2016mc]. That is the
 subject of [lesson 14](uncertainty.py).
 

@@ -86,8 +86,7 @@ to the next. That is what `nn.LSTM(dropout=...)` does. [@gal2016rnn] do drop alo
 locked mask, which amounts to thinning the weights once for each sequence.
 
 An LSTM carries two vectors forward: a **cell** $c$, which is its memory, and an output $h$, which
-steers the next step's gates. The locked mask goes on $h$, and the cell is left alone. Is it the
-locking that matters, or sparing the cell? We can separate the two. Our LSTM reads a digit one row at a
+steers the next step's gates. We try fresh and locked masks on $h$, and fresh masks on the cell. Our LSTM reads a digit one row at a
 time, so it must remember the top of the image for 14 steps.
 """
 
@@ -206,7 +205,7 @@ locking = dr.paired_difference(tuned["fresh on h"], tuned["locked on h"])
 assert min(fresh.low, locked.low) > 0 > cell.mean and locking.mean < 0
 assert found["fresh on c", "rate 0.5"].test.min() > tuned["none"].max()
 say(f"""
-Sparing the cell is what matters. Dropping it does not help even at the lowest rate, and does harm at 0.5. Dropping $h$ saves {fresh:.1f} points with fresh masks, and {locked:.1f} with locked ones. So here locking
+Dropping the cell does not help even at the lowest rate that we tried, and does harm at 0.5. (The last column keeps each winner's learning rate.) Dropping $h$ saves {fresh:.1f} points with fresh masks, and {locked:.1f} with locked ones. So here locking
 brings no advantage. Our sequences are short, and this is not the language task on which it made its name.
 """)
 
@@ -294,7 +293,7 @@ assert len(report.sites) == 4 and len(ours.sites) == 5 and not ours.findings
 r"""
 Site 2 has a quirk. Attention weights sum to 1, but after dropout they do so only on average. It is
 tempting to drop before the softmax instead. Do not: a hidden future position has the score $-\infty$,
-and dropping it to 0 lets the model see the answer.
+and dropping it to 0 lets the model see the answer. (PyTorch's layer turns it into NaN.)
 """
 
 # %% tags=["browser"]
@@ -455,14 +454,16 @@ table(
 fresh, repeated, tuned = (
     dr.paired_difference(final[kind, 0], final[kind, 0.1]) for kind in kinds
 )
-at_its_best = curves["repeated", 0].min().to_numpy()
+control = runs[(runs.data == "repeated") & (runs.p == 0)]
+checkpoints = control.groupby(["learning_rate", "step"])
+at_its_best = checkpoints.get_group(checkpoints.validation.mean().idxmin()).test
+assert 5 * final["fresh", 0].mean() < final["repeated", 0.1].mean()
 assert fresh.high < 0 < min(repeated.low, tuned.low)
 assert dr.paired_difference(at_its_best, final["repeated", 0.1]).low > 0
 assert final["fine-tuned", 0.3].mean() > final["fine-tuned", 0].mean()
 say(f"""
 On fresh text, rate 0.1 adds {-fresh.mean:.3f} ± {fresh.margin:.3f} to the loss. On repeated text it removes {repeated:.2f}, and it beats even the control's
-best checkpoint, at {at_its_best.mean():.2f}. Fine-tuning repeats a small corpus too, and there it removes {tuned:.3f}; but rate 0.3 is too much. Note that the first row is far below the others. No regulariser
-made up for new text.
+best checkpoint, at {at_its_best.mean():.2f}. Fine-tuning repeats a small corpus too, and there it removes {tuned:.3f}; but rate 0.3 is too much. The best result on fresh text is far below the best on repeated text, so dropout is no substitute for new data.
 """)
 
 # %% [markdown]
@@ -472,7 +473,7 @@ pre-trained in one pass. And when pre-training data were repeated many times, [@
 
 ## Summary
 
-- Never put a chain of masks in the path of a memory. In an LSTM, drop the inputs and outputs, and spare the cell.
+- Never put a chain of masks in the path of a memory. In an LSTM, drop $h$, and spare the cell.
 - A Transformer has five dropout sites, and one of them is hidden inside attention. Drop attention weights after the softmax.
 - Ask how often each example will be seen. If the answer is once, leave dropout out.
 
@@ -499,7 +500,7 @@ r"""
 
 # %% [markdown] tags=["solution"]
 r"""
-A survivor is divided by $q$ at every step, so it ends $q^{-T}$ times too large: 194 times, for rate 0.1 and 50 steps. This is why the locked mask goes on $h$, which passes through bounded gates before it is used again.
+A survivor is divided by $q$ at every step, so it ends $q^{-T}$ times too large: 194 times, for rate 0.1 and 50 steps. A locked mask is safe on $h$, which passes through bounded gates before it is used again.
 """
 
 # %% tags=["solution", "browser"]

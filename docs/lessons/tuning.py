@@ -194,7 +194,7 @@ table(
     ["Change in test error", "Rate 0.5 on the wide layer", "On the narrow layer"],
     lines,
 )
-say("Whichever comes first, it is the wide layer that can bear the high rate.")
+say("Whichever comes first, the wide layer bears the high rate better.")
 
 # %% [markdown]
 r"""

@@ -3,17 +3,17 @@ r"""
 # Uncertainty
 
 Leave dropout on at test time, and one network gives many answers. Where they disagree, perhaps the network does not know. That is
-**Monte Carlo dropout**, and it is popular because it is nearly free. How far can you trust it?
+**Monte Carlo dropout**, or MC dropout, and it is popular because it is nearly free. How far can you trust it?
 
 You will be able to compute its error bars correctly, test any error bar for coverage and calibration, and name the places where this one
 fails. You need [the two means](ensemble.py#two-ways-to-average) of lesson 4.
 
-## Two kinds of doubt
+## MC dropout, and two kinds of doubt
 
-Run the network $T$ times on one input, each time with a new mask, and call the outputs $f_1, \dots, f_T$. [@gal2016mc] showed that these can be
-read as draws from an approximate Bayesian posterior: each sub-network is one opinion about the true function.
+Run the network $T$ times on one input, each time with a new mask, and call the outputs $f_1, \dots, f_T$. [@gal2016mc] argued that, for a network trained with dropout and weight decay, these can be
+read as draws from an approximate Bayesian posterior: each sub-network is one opinion about the true function. We test the method as it is often used, without the weight decay.
 
-A new measurement is uncertain for two reasons. We do not know the function, and the measurement has noise $\sigma^2$ of its own. The two are
+A new measurement is uncertain for two reasons. We do not know the function, and the measurement has noise of its own, with variance $\sigma^2$. The two are
 independent, so their variances add:
 
 $$
@@ -62,7 +62,7 @@ r"""
 
 We take a wave with noise of 0.1, and cut a gap out of the middle. An honest error bar should be narrow at the data, and wide in the gap and beyond the
 ends. The rival is a **deep ensemble**: five networks without dropout, trained separately, whose outputs take the place of the passes. Both are told the
-true noise, and both have the same untuned recipe.
+true noise, and both have the same untuned recipe. (Five outputs give only a rough variance, which by itself costs the ensemble some coverage. Dropout gets 200 passes.)
 """
 
 # %%
@@ -132,7 +132,7 @@ for key, name in names.items():
         title=name,
         xlabel="$x$",
         ylabel="$y$",
-        ylim=(-1.5, 1.5),
+        ylim=(-1.5, 2.1),
     )
     ax.fill_between(
         places[:, 0], mean - bar, mean + bar, color=color, alpha=0.2, linewidth=0
@@ -233,7 +233,7 @@ assert all(after > 0.75 * before for before, after in (low, middle, high))
 assert ensemble[1] < 0.65 * ensemble[0] and middle[1] > 1.5 * misses[0.1].mean()
 say(f"""
 The ensemble's members close ranks, as they should. Dropout's spread hardly moves. At rate 0.1 it stays at {middle[1]:.3f}, although the mean is by now only {misses[0.1].mean():.3f} from the truth.
-You choose the width of these error bars when you choose the rate, so choose it by coverage on validation data.
+Training partly makes up for a higher rate, so the spread grows more slowly than equation 14.2 suggests. Still, you choose the width of these error bars when you choose the rate, and validation data are a weak guide. They can reject a bad rate such as 0.5, but say nothing about places where there are no data.
 """)
 
 # %% [markdown]
@@ -243,7 +243,7 @@ r"""
 A classifier states its doubt as a probability. It is **calibrated** if, of all the times that it says 90%, it is right nine times in ten. To check, we sort the test images into bins by the
 probability of the chosen digit, and compare each bin's mean probability with its accuracy. The **calibration error** is the mean gap, weighted by the size of the bins.
 
-We compare five methods on 1,000 training images. One is the cheapest repair that there is: divide the plain network's logits by a **temperature**, chosen on validation data.
+We compare five methods on 1,000 training images. The recipe is untuned, with rates of 0.2 for inputs and 0.3 for hidden units, and the ensemble has no regulariser. One method is the cheapest repair that there is: divide the plain network's logits by a **temperature**, chosen on validation data.
 """
 
 # %%
@@ -371,7 +371,7 @@ best loss of the five, but the best calibration belongs to the humble temperatur
 r"""
 ### Why an ensemble disagrees
 
-The five networks of an ensemble saw the same images, and all fitted them. If training "converged to the global minimum", would they not be the same network?
+The five networks of an ensemble saw the same images, and all fitted them. People speak of converging to *the* minimum. Is there only one way to fit the data?
 """
 
 # %% tags=["finding"]
@@ -393,8 +393,8 @@ for seed in range(5):
     halfway.append(between.evaluate(*own).loss)
 assert max(fitted) < 0.001 and min(differ) > 2 and min(halfway) > 100 * max(fitted)
 say(f"""
-They are not. Each has a training loss below 0.001, yet two of them give different answers for {dr.estimate(differ):.1f}% of the test images. Halfway between their
-weights, the training loss is {dr.estimate(halfway):.2f}. Converging means that training has stopped making progress. There are many places to stop, and the data do not choose between them.
+There are many. Each network has a training loss below 0.001, yet two of them give different answers for {dr.estimate(differ):.1f}% of the test images. Halfway between their
+weights, the training loss is {dr.estimate(halfway):.2f}. Converging means that training has stopped making progress. It can stop in many places, and the training data do not choose between them.
 """)
 
 # %% [markdown]
@@ -402,13 +402,13 @@ r"""
 ## Digits that it has never seen
 
 The real test of doubt is an input unlike the training data. Following [@gal2016mc], we rotate the digits. For a classifier, doubt is measured by the **entropy**
-$H(\pi) = -\sum_k \pi_k \ln \pi_k$. It splits in two, much as the variance did:
+$H(\pi)$, the sum of $-\pi \ln \pi$ over the ten digits. It splits in two, much as the variance did:
 
 $$
 H(\bar\pi) = \underbrace{\frac1T \sum_t H(\pi_t)}_{\text{each pass's doubt}} + \text{disagreement} . \tag{14.3}
 $$
 
-The last term, defined by this equation, is also called the **mutual information**. Two passes that both say (½, ½) have no disagreement. Two that say (1, 0) and (0, 1) have the same
+Here $\pi_t$ is the vector of probabilities from pass $t$, and $\bar\pi$ is their mean. The last term, defined by this equation, is also called the **mutual information**. Two passes that both say (½, ½) have no disagreement. Two that say (1, 0) and (0, 1) have the same
 mean, and it is all disagreement.
 """
 
@@ -485,7 +485,7 @@ assert all(
     dr.paired_difference(found[-1], right[-1]).low > 30 for found in sure.values()
 )
 say(f"""
-On their sides, the digits cause {split[sampled][-1].mean() / split[sampled][0].mean():.1f} times as much disagreement among the passes, so it is a usable warning. But the network is still
+On their sides, the digits cause {split[sampled][-1].mean() / split[sampled][0].mean():.1f} times as much disagreement among the passes, on average, and {split["ensemble of 5"][-1].mean() / split["ensemble of 5"][0].mean():.1f} times as much in the ensemble. But the dropout network is still
 {dr.estimate(sure[sampled][-1]):.0f}% sure on average, and right {dr.estimate(right[-1]):.0f}% of the time. The ensemble is {dr.estimate(sure["ensemble of 5"][-1]):.0f}% sure.
 """)
 
@@ -516,7 +516,7 @@ show(
 
 # %% [markdown]
 r"""
-Sub-networks share their weights and their training data, so they share their blind spots. Agreement among them is not evidence that the input is familiar.
+Networks that were trained on the same data share blind spots, whether or not they share weights. Agreement among them is not evidence that the input is familiar.
 
 The [playground](../playground.md?mode=spread&rate=0.3) shows the spread over a whole plane.
 
@@ -524,7 +524,7 @@ The [playground](../playground.md?mode=spread&rate=0.3) shows the spread over a 
 
 - Monte Carlo dropout gives a mean and a spread. For a new measurement, add the noise variance to the variance of the passes.
 - On data like the training set it gave our best loss. A temperature gave better calibration, in one pass.
-- Its spread is set largely by the rate, and hardly shrinks with data. Away from the data it can be confidently wrong, and so can an ensemble. Measure the coverage before you rely on either.
+- Its spread grows with the rate, and hardly shrinks with data. Away from the data it can be confidently wrong, and so can an ensemble. Measure the coverage before you rely on either.
 
 ## Exercises
 
@@ -573,7 +573,7 @@ r"""
 
 # %% [markdown] tags=["solution"]
 r"""
-Entropy curves downward, so by Jensen's inequality the entropy of a mean is at least the mean of the entropies. For the upper limit, note that $\bar\pi_k \ge \pi_{tk}/T$ for each pass $t$. The disagreement is the mean over passes of
+Entropy curves downward, so by Jensen's inequality the entropy of a mean is at least the mean of the entropies. For the upper limit, note that $\bar\pi_k \ge \pi_{tk}/T$ for each pass $t$ and digit $k$. The disagreement is the mean over passes of
 $\sum_k \pi_{tk} \ln(\pi_{tk}/\bar\pi_k)$, so it is at most $\ln T$. Figures for 5 networks and for 30 passes are thus not quite on one scale.
 """
 

@@ -147,7 +147,7 @@ A residual block computes $x + g(x)$. Drop all of $g(x)$ with one toss, and the 
 straight on, so the network is one layer shallower. This is **stochastic depth** ([@huang2016]), also
 called DropPath. It needs the shortcut: in a plain network, dropping a layer would cut the signal.
 With $L$ blocks, the depth in training is binomial with mean $qL$. The original shares one toss among
-the whole batch, which lets it skip the computation of $g$. Most code today tosses for each example,
+the whole batch, which lets it skip the computation of $g$. The timm library tosses for each example,
 and saves no time.
 
 ## Dropping weights
@@ -370,7 +370,7 @@ ax.legend()
 assert learned[0].min() > 0.35 and learned[1:].max() < 0.15
 assert (learned[1].mean(axis=1) > learned[2].mean(axis=1)).all()
 show(
-    "From either start, the learned rate falls as the data grow. Bands are 95% intervals over five seeds."
+    "From either start, the learned rate falls as the data grow. With more data it has not settled in our 500 steps, and still depends on its start. Bands are 95% intervals over five seeds."
 )
 
 # %% [markdown]
@@ -544,25 +544,29 @@ assert (
     lead("SELU", "alpha", "element").mean > 0.5
     and abs(lead("residual", "path", "none").mean) < 0.3
 )
-assert over_channel.low > 0 and lead("convolutional", "element", "block").mean > 0
+assert lead("residual", "element", "none").low < 0
+assert (
+    over_channel.low > 0
+    and abs(lead("convolutional", "element", "block").mean) < 0.5
+)
 say(f"""
 In the dense network, the four kinds of noise all help, and end within {np.ptp(alike):.1f} points of each other. (For Concrete dropout, the table gives the starting rate.) In the SELU network, alpha dropout
-leads ordinary dropout by {lead("SELU", "alpha", "element"):.1f}. Four residual blocks are too few for stochastic depth to show anything.
+leads ordinary dropout by {lead("SELU", "alpha", "element"):.1f}. In our four residual blocks, neither kind of dropout clearly helps.
 
-The convolutional network goes against the usual advice. Plain element dropout does best, and beats channel dropout by {over_channel:.1f} points.
+The convolutional network goes against the usual advice. Plain element dropout cannot be told from block dropout, and beats channel dropout by {over_channel:.1f} points.
 """)
 
 # %% [markdown]
 r"""
-Our maps are only 12 and 6 pixels wide, with 16 and 32 channels. Losing a whole channel is a heavy blow to so small a network, and a single pixel is not very redundant. The papers that found the opposite used large images and
-hundreds of channels. Note also that several winners sit at the edge of our small grid.
+Our maps are only 12 and 6 pixels wide, with 16 and 32 channels. Losing a whole channel is a heavy blow to so small a network, and a single pixel is not very redundant. DropBlock made its name with ResNet-50 on ImageNet. Our search is coarse, too: each variant tried only two learning
+rates, and two of the controls chose one above that range.
 
 ## Which to pick
 
 | If you have | Start with | Because |
 |---|---|---|
 | A dense network | Ordinary dropout | Nothing here beat it clearly, and it is the cheapest |
-| A small convolutional network | Ordinary dropout | It won above |
+| A small convolutional network | Ordinary dropout | Nothing beat it above |
 | Large feature maps | Block or channel dropout | Neighbours replace a single pixel (equation 12.1) |
 | A deep residual network | Stochastic depth | Its paper gains a point with 110 layers |
 | SELU units | Alpha dropout | It keeps the variance at 1 |
@@ -571,7 +575,7 @@ hundreds of channels. Note also that several winners sit at the edge of our smal
 ## Summary
 
 - Most variants are ordinary dropout with a mask that is shared along some axes. Fewer tosses mean more noise at the same rate, so tune the rate again when you change the variant.
-- Noises with the same mean and variance behaved alike in our dense network.
+- Once tuned, four kinds of noise did equally well in our dense network.
 - A variant's advantage belongs to the networks that it was made for. Always try the plain kind too.
 
 ## Exercises

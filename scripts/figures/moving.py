@@ -30,7 +30,7 @@ def masks_at_any_rate() -> str:
         "Next example": range(12),
         "Testing": [False, True],
     }
-    return movable.figure(frame, controls, [0.5, 0, False], replaces=True)
+    return movable.figure(frame, controls, [0.3, 0, False], replaces=True)
 
 
 def every_subnetwork() -> str:

@@ -8,9 +8,14 @@ from scripts.hooks.common import ROOT, publish
 
 PACKAGES = {
     "katex": ["LICENSE", "dist/katex.min.css", "dist/fonts/*.woff2"],
-    "@fontsource-variable/inter": ["LICENSE", "files/inter-latin-wght-*.woff2"],
-    "@fontsource-variable/source-serif-4": ["LICENSE", "files/*-latin-wght-normal.woff2"],
-    "@fontsource-variable/jetbrains-mono": ["LICENSE", "files/*-latin-wght-normal.woff2"],
+    # Single weights, which are half the size of the variable fonts.
+    "@fontsource/inter": [
+        "LICENSE",
+        "files/*-latin-[46]00-normal.woff2",
+        "files/*-latin-400-italic.woff2",
+    ],
+    "@fontsource/jetbrains-mono": ["LICENSE", "files/*-latin-400-normal.woff2"],
+    "@fontsource/source-serif-4": ["LICENSE", "files/*-latin-700-normal.woff2"],
 }
 
 

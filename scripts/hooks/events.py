@@ -1,6 +1,5 @@
 """The one hook file that MkDocs loads: which step runs at which event."""
 
-import re
 import sys
 from pathlib import Path
 from typing import Any
@@ -23,6 +22,7 @@ from scripts.hooks import (
     gallery,
     hosting,
     lessons,
+    markup,
     maths,
     results,
     runtime,
@@ -66,10 +66,11 @@ def on_page_markdown(markdown: str, page: Page, config: MkDocsConfig, files: Fil
 
 def on_page_content(html: str, page: Page, config: MkDocsConfig, files: Files) -> str:
     figures.require_alt_text(html, page)
-    html = maths.render(figures.anchor(html), page)
-    # MkDocs checks links against the anchors that it saw before this step.
-    page.present_anchor_ids = {*(page.present_anchor_ids or ()), *re.findall(r' id="(.*?)"', html)}
-    return html
+    return markup.of_content(maths.render(html, page), page)
+
+
+def on_post_page(html: str, page: Page, config: MkDocsConfig) -> str:
+    return markup.of_page(html)
 
 
 def on_env(env: Any, config: MkDocsConfig, files: Files) -> None:

@@ -96,10 +96,3 @@ def require_alt_text(html: str, page: Page) -> None:
     for tag in re.findall(r"<img\b[^>]*>", html):
         if not re.search(r'\balt="\s*[^"\s]', tag):
             log.warning(f"{page.file.src_uri}: an image has no alt text: {unescape(tag)}")
-
-
-def anchor(html: str) -> str:
-    """Give each numbered figure the address #figure-N, and link its number to it."""
-    html = re.sub(r'<figure id="__figure-caption_(\d+)"', r'<figure id="figure-\1"', html)
-    prefix = r'<span class="caption-prefix">(Figure (\d+)\.)</span>'
-    return re.sub(prefix, r'<a class="caption-prefix" href="#figure-\2">\1</a>', html)

@@ -91,9 +91,7 @@ class _Writer:
             yield _fold("check", "How the build checks this", _fence(_checks(cell.source)))
         elif "plot" in tags(cell):
             yield from self.outputs(cell)
-            yield _fold(
-                "code", "Code for the above", _fence(cell.source, f"{needed} data-search-exclude=1")
-            )
+            yield _fold("code", "Code for the above", _fence(cell.source, needed))
         else:
             yield _fence(cell.source, ".browser" if "browser" in tags(cell) else needed)
             yield from self.outputs(cell)
@@ -167,11 +165,12 @@ def _checks(source: str) -> str:
 
 def _fence(text: str, attributes: str = "", language: str = "python") -> str:
     ticks = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
-    return f"{ticks}{{ .{language} {attributes} }}\n{text.rstrip()}\n{ticks}"
+    # Every page loads the search index, and code would make up a third of it.
+    return f"{ticks}{{ .{language} {attributes} data-search-exclude=1 }}\n{text.rstrip()}\n{ticks}"
 
 
 def _output(text: str) -> str:
-    return _fence(text, ".output .no-copy data-search-exclude=1", language="text")
+    return _fence(text, ".output .no-copy", language="text")
 
 
 def _fold(kind: str, title: str, body: str) -> str:

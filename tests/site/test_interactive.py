@@ -237,11 +237,13 @@ def test_every_control_of_a_figure_shows_the_frame_that_was_built(visit, site, p
     texts = [text for text, _ in json.loads((site / f"{name}.json").read_bytes())["frames"]]
     figure = page.locator(".movable")
     for control in figure.locator("input, button").all():
-        before = figure.locator(".panels").inner_html()
-        control.press("ArrowLeft" if control.get_attribute("type") == "range" else "Space")
-        assert re.sub(r"area-\d+", "", figure.locator(".panels").inner_html()) != re.sub(
-            r"area-\d+", "", before
+        before = (
+            figure.get_by_role("status").text_content(),
+            figure.locator("svg").last.inner_html(),
         )
+        control.press("ArrowLeft" if control.get_attribute("type") == "range" else "Space")
+        after = figure.get_by_role("status").text_content(), figure.locator("svg").last.inner_html()
+        assert re.sub(r"area-\d+", "", str(after)) != re.sub(r"area-\d+", "", str(before))
         assert figure.get_by_role("status").text_content() in texts
     assert "NaN" not in figure.inner_html()
 

@@ -17,9 +17,12 @@ export class Python {
       this.#worker = new Worker(new URL("worker.js", import.meta.url), { type: "module" });
     }
     return new Promise((resolve, reject) => {
-      const fail = (reason) => this.stop(new Error(`Python could not run here. ${reason}`));
+      const fail = (reason) =>
+        this.stop(
+          new Error(`Python could not run here (${reason}). Try again, or use the notebook.`),
+        );
       this.#reject = reject;
-      this.#worker.onerror = (event) => fail(event.message ?? "Its files did not load.");
+      this.#worker.onerror = (event) => fail(event.message ?? "its files did not load");
       this.#worker.onmessage = ({ data }) => {
         if ("answer" in data) resolve(JSON.parse(data.answer));
         else if ("output" in data) onOutput(data.output);

@@ -3,9 +3,15 @@ const folder = new URL("../python/", import.meta.url);
 const at = (name) => new URL(name, folder).href;
 const plainFetch = fetch;
 
+// Pyodide would only log a failed download, and then wait for ever. The page ends this worker.
+function fail(error) {
+  postMessage({ failure: error.message });
+  return new Promise(() => {});
+}
+
 async function get(name) {
   const response = await fetch(at(name));
-  if (!response.ok) throw new Error(`${name} could not be fetched (${response.status}).`);
+  if (!response.ok) throw new Error(`${name} could not be fetched (${response.status})`);
   return response;
 }
 
@@ -20,11 +26,10 @@ function countDownloads(total) {
     count.add(percent);
   };
   self.fetch = async (...request) => {
-    const response = await plainFetch(...request);
+    const response = await plainFetch(...request).catch(fail);
     const copy = response.clone().body;
-    copy.pipeTo(new WritableStream({ write })).catch(() => {}); // the original reports the failure
-    // Pyodide would only log a failed download, and then wait for ever.
-    if (!response.ok) postMessage({ failure: `${response.url} gave status ${response.status}.` });
+    copy.pipeTo(new WritableStream({ write })).catch(fail);
+    if (!response.ok) await fail(new Error(`${response.url} gave status ${response.status}`));
     return response;
   };
 }
@@ -55,6 +60,6 @@ self.onmessage = async ({ data: { module, request } }) => {
     postMessage({ running: true });
     postMessage({ answer: run(JSON.stringify(request), (output) => postMessage({ output })) });
   } catch (error) {
-    postMessage({ failure: error.message });
+    fail(error);
   }
 };
