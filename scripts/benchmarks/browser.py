@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import asdict
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
@@ -33,6 +34,16 @@ CLICK = """async (index) => {
   await new Promise((done) => new MutationObserver(done).observe(button, { childList: true }));
   return (performance.now() - start) / 1000;
 }"""
+# The page slows the race down so that it can be watched, so this asks the worker directly.
+RACE = """async ([settings, steps]) => {
+  const { Python } = await import(new URL("../assets/js/python.js", location));
+  const python = new Python("playground");
+  const request = { settings, mode: "scaling", seconds: 1e6, restart: true };
+  await python.call({ ...request, steps: 1 }, () => {});
+  const start = performance.now();
+  await python.call({ ...request, steps }, () => {});
+  return (performance.now() - start) / 1000 / steps;
+}"""
 
 
 class _Quiet(SimpleHTTPRequestHandler):
@@ -46,15 +57,6 @@ def _fresh(browser: Browser, url: str) -> Iterator[Page]:
         page = context.new_page()
         page.goto(url, wait_until="networkidle")
         yield page
-
-
-def _playground_step(page: Page) -> float:
-    page.get_by_role("button", name="Step").click()
-    page.locator("#playground[data-step='1']").wait_for(timeout=120_000)
-    start = time.perf_counter()
-    page.get_by_role("button", name="Play").click()
-    page.locator(f"#playground[data-step='{STEPS}']").wait_for(timeout=600_000)
-    return (time.perf_counter() - start) / STEPS
 
 
 def _native_step() -> float:
@@ -83,8 +85,8 @@ def in_page() -> Iterator[Row]:
         steps = []
         for _ in range(3):
             with _fresh(browser, f"{home}/playground/") as page:
-                steps.append((_playground_step(page), _native_step()))
+                steps.append((page.evaluate(RACE, [asdict(Settings()), STEPS]), _native_step()))
         ours, native = zip(*steps, strict=True)
         row = summarise("One step of the playground", "native NumPy", ours, native)
-        yield row._replace(note=f"{1 / row.ours:.0f} steps a second, drawing included")
+        yield row._replace(note=f"{1 / row.ours:.0f} steps a second")
         server.shutdown()

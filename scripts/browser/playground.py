@@ -55,6 +55,11 @@ def points(kind: str, size: int, noise: float, seed: int) -> datasets.Examples:
     return datasets.Examples(x + rng.normal(0, noise, (size, 2)), y)
 
 
+def _predict(net: dr.MLP, x: np.ndarray, masks: Any) -> np.ndarray:
+    # In float32 a very confident mistake would round to a probability of 0.
+    return losses.softmax(net.forward(x, masks).astype(float))
+
+
 class Race:
     """A control and a dropout network, with the same start, batches and max-norm."""
 
@@ -95,7 +100,7 @@ class Race:
         # Looking must not use up the training's random numbers.
         net, rng = self.nets[1], np.random.default_rng(self.step)
         if mode in ("average", "spread"):
-            return net.predict(x, net.draw_masks((MASKS, 1), rng)).reshape(-1, len(x), 2)
+            return _predict(net, x, net.draw_masks((MASKS, 1), rng)).reshape(-1, len(x), 2)
         if mode in BUGS:
             net = deepcopy(net)
             for weights, p in zip(net.weights, net.drop_rates, strict=True):
@@ -104,14 +109,14 @@ class Race:
             "one": lambda: [None if m is None else m[:1] for m in self.masks],
             "left-on": lambda: net.draw_masks(len(x), rng),
         }
-        return net.predict(x, masks[mode]() if mode in masks else None)[None]
+        return _predict(net, x, masks[mode]() if mode in masks else None)[None]
 
     def view(self, mode: str) -> dict[str, Any]:
         x, y = np.concatenate([GRID, self.validation.x]), self.validation.y
         sides = []
-        for passes in (self.nets[0].predict(x)[None], self.passes(x, mode)):
+        for passes in (_predict(self.nets[0], x, None)[None], self.passes(x, mode)):
             surface, held_out = np.split(passes.mean(axis=0), [len(GRID)])
-            loss = losses.cross_entropy(np.log(held_out + 1e-30), y)[0]
+            loss = losses.cross_entropy(np.log(held_out + 1e-300), y)[0]
             error = float(np.mean(held_out.argmax(axis=1) != y))
             sides.append({"surface": surface[:, 1].round(2), "loss": loss, "error": error})
         if mode == "spread":

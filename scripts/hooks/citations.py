@@ -1,6 +1,7 @@
 """Write `[@key]` as "Author (year)", and list the works cited. They are in docs/references.bib."""
 
 import re
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -52,6 +53,7 @@ def _entries(config: MkDocsConfig) -> dict[str, Any]:
     return dict(parse_file(Path(config.docs_dir, "references.bib")).entries)
 
 
+@cache  # parsing LaTeX is slow, and the same names recur
 def _plain(latex: str) -> str:
     return Text.from_latex(latex).render_as("text")
 

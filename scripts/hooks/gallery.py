@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterator
+from itertools import zip_longest
 
 from mkdocs.structure.files import Files
 from mkdocs.structure.pages import Page
@@ -13,7 +14,7 @@ from scripts.hooks.common import ROOT
 MARKER = "<!-- every figure -->"
 # They link to what the lessons publish, so they are built after them.
 _LAST = ("teaching.md", "gallery.md")
-_CAPTIONED = re.compile(r"(.*?)^/// (figure-)?caption$", re.DOTALL | re.MULTILINE)
+_CAPTION = re.compile(r"^ */// (figure-)?caption$", re.MULTILINE)
 
 _pages: dict[str, tuple[Page, str]] = {}
 
@@ -56,8 +57,8 @@ def _section(page: Page, markdown: str, files: Files) -> str:
 
 
 def _cards(page: Page, markdown: str, files: Files) -> Iterator[str]:
-    number = 0
-    for before, numbered in [*_CAPTIONED.findall(markdown), (_CAPTIONED.sub("", markdown), "")]:
+    number, parts = 0, _CAPTION.split(markdown)
+    for before, numbered in zip_longest(parts[::2], parts[1::2]):
         number += bool(numbered)
         for image in figures.IMAGE.finditer(before):
             stem = f"figures/{posixpath.basename(image['url'])}"

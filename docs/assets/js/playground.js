@@ -3,9 +3,10 @@ import { Python } from "./python.js";
 import { readAddress, readForm, writeAddress } from "./settings.js";
 import { paint } from "./surface.js";
 
-// Train for this long between two drawings. Less would spend most of the time on the drawing, and
-// would make the dropped units flash more than three times a second.
-const SECONDS = 0.3;
+// One frame lasts this long, however fast the machine is, so that there is time to watch.
+const SECONDS = 0.125;
+// Most of the change comes early, so the first frames hold fewer steps.
+const stepsInFrame = (step) => Math.min(60, 3 + Math.floor(step / 10));
 
 const root = document.getElementById("playground");
 const form = root.querySelector("form");
@@ -40,13 +41,16 @@ async function work() {
   try {
     while (wanted.playing || wanted.redraw) {
       const { mode, ...settings } = readForm(form);
-      const steps = wanted.playing ? 10_000 : wanted.steps;
+      const reached = wanted.restart ? 0 : (view?.step ?? 0);
+      const steps = wanted.playing ? stepsInFrame(reached) : wanted.steps;
+      const frame = new Promise((done) => setTimeout(done, 1000 * SECONDS));
       const request = { settings, mode, steps, seconds: SECONDS, restart: wanted.restart };
       Object.assign(wanted, { steps: 0, restart: false, redraw: false });
       view = await python.call(request, (text) => text && status.replaceChildren(text));
       setPlaying(wanted.playing && (!view.done || wanted.restart));
       status.textContent = `Step ${view.step.toLocaleString("en")}${view.done ? ". Finished." : ""}`;
       show();
+      if (wanted.playing) await frame;
     }
   } catch (error) {
     setPlaying(false);
