@@ -1,5 +1,5 @@
 site_name: Dropout
-site_description: A course on dropout in which every claim is proved or measured.
+site_description: A course on dropout made of proofs, and of experiments that you can run.
 # The one setting for hosting. Canonical links, citations, Colab links and install cells follow it.
 site_url: !ENV [SITE_URL, null]
 copyright: >-

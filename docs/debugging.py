@@ -2,8 +2,9 @@
 r"""
 # Debugging by symptom
 
-Dropout bugs rarely raise an error. Find your symptom below. Each has code that shows it, the cause, the fix, and what
-[`audit`][dropout_ref.torch.audit] says about it. For your own model, start with `print(audit(model, x))`.
+Dropout bugs rarely raise an error. Find your symptom below. Each has code that shows it, the cause,
+the fix, and what [`audit`][dropout_ref.torch.audit] says about it. For your own model, start with
+`print(audit(model, x))`.
 
 | What you see | Go to |
 |---|---|
@@ -63,7 +64,8 @@ assert diagnose(Net().eval(), x) == {"random-in-eval"}
 
 # %% [markdown]
 r"""
-**Cause.** `F.dropout` knows nothing of the module that calls it, and its `training` argument defaults to true. `F.scaled_dot_product_attention` has no such argument, and always drops.
+**Cause.** `F.dropout` knows nothing of the module that calls it, and its `training` argument
+defaults to true. `F.scaled_dot_product_attention` has no such argument, and always drops.
 
 **Fix.** Pass the flag, or use a layer. For attention, pass `dropout_p=p if self.training else 0.0`.
 """
@@ -116,7 +118,8 @@ assert diagnose(model, x) == {"left-in-eval"}
 
 # %% [markdown]
 r"""
-There are two quieter ways. An LSTM drops only *between* layers, so with one layer it has nowhere to act. And `F.alpha_dropout`, unlike `F.dropout`, defaults to `training=False`.
+There are two quieter ways. An LSTM drops only *between* layers, so with one layer it has nowhere to
+act. And `F.alpha_dropout`, unlike `F.dropout`, defaults to `training=False`.
 """
 
 # %%
@@ -134,7 +137,8 @@ assert diagnose(lstm, x) == diagnose(Selu(), x) == {"never-active"}
 
 # %% [markdown]
 r"""
-**Fix.** Call `train()` at the start of every epoch. Put a dropout layer after the LSTM. Always pass `training=self.training` to a function.
+**Fix.** Call `train()` at the start of every epoch. Put a dropout layer after the LSTM. Always pass
+`training=self.training` to a function.
 """
 
 # %%
@@ -155,9 +159,12 @@ assert diagnose(layer, batch) == {"drops-examples"}
 
 # %% [markdown]
 r"""
-**Cause.** The number in `Dropout1d` counts spatial axes, and the layer drops channels. Given one axis too few, it assumes that there is no batch, and takes your examples for channels. `Dropout3d` does the same to a batch of images.
+**Cause.** The number in `Dropout1d` counts spatial axes, and the layer drops channels. Given one
+axis too few, it assumes that there is no batch, and takes your examples for channels. `Dropout3d`
+does the same to a batch of images.
 
-**Fix.** Use `nn.Dropout` for features, and `nn.Dropout2d` for the channels of images. The library's layer refuses to guess.
+**Fix.** Use `nn.Dropout` for features, and `nn.Dropout2d` for the channels of images. The library's
+layer refuses to guess.
 """
 
 # %% tags=["raises-exception"]
@@ -186,9 +193,11 @@ assert "fused-path" in diagnose(encoder, tokens)
 
 # %% [markdown]
 r"""
-**Cause.** In eval mode and without gradients, PyTorch runs the whole layer as one fused operation, and never calls its children.
+**Cause.** In eval mode and without gradients, PyTorch runs the whole layer as one fused operation,
+and never calls its children.
 
-**Fix.** [`mc_predict`][dropout_ref.torch.mc_predict] avoids that path, and raises an error if the samples cannot differ.
+**Fix.** [`mc_predict`][dropout_ref.torch.mc_predict] avoids that path, and raises an error if the
+samples cannot differ.
 """
 
 # %%
@@ -214,7 +223,8 @@ assert model[0].running_mean > 8 and not diagnose(model, batch)
 
 # %% [markdown]
 r"""
-**Cause.** `train()` also switches BatchNorm, which then learns from your test batch, with or without gradients. The model itself is sound, so the audit has nothing to report.
+**Cause.** `train()` also switches BatchNorm, which then learns from your test batch, with or
+without gradients. The model itself is sound, so the audit has nothing to report.
 
 **Fix.** Switch on the dropout alone.
 """
@@ -262,9 +272,11 @@ print(f"deviation plus variance:  {passes.std() + noise**2:.2f}")
 
 # %% [markdown]
 r"""
-**Cause.** All three are wrong. The passes leave out the noise in the targets, and it is the *variances* that add. This arithmetic is outside the model, where the audit cannot see it.
+**Cause.** All three are wrong. The passes leave out the noise in the targets, and it is the
+*variances* that add. This arithmetic is outside the model, where the audit cannot see it.
 
-**Fix.** Use [equation 14.1](lessons/uncertainty.py#mc-dropout-and-two-kinds-of-doubt), and then measure the coverage.
+**Fix.** Use [equation 14.1](lessons/uncertainty.py#mc-dropout-and-two-kinds-of-doubt), and then
+measure the coverage.
 """
 
 # %%
@@ -294,7 +306,8 @@ assert (
 
 # %% [markdown]
 r"""
-**Cause.** No bug. The training loss is measured with dropout on, and so includes [the penalty](lessons/theory.py#linear-regression).
+**Cause.** No bug. The training loss is measured with dropout on, and so includes [the
+penalty](lessons/theory.py#linear-regression).
 
 **Fix.** To judge overfitting, score the training set in eval mode too, as the second number does.
 
@@ -307,13 +320,16 @@ model[1].weight.data = torch.tensor([[1.0, -1.0]])
 point = torch.ones(1, 2)
 in_training = model(point.repeat(100_000, 1)).mean()
 print(
-    f"mean in training {in_training:.2f}, in eval mode {model.eval()(point).item():.2f}"
+    f"mean in training {in_training:.2f}, in eval mode "
+    f"{model.eval()(point).item():.2f}"
 )
 assert abs(in_training - 0.5) < 0.02 and not diagnose(model, point)
 
 # %% [markdown]
 r"""
-**Cause.** Weight scaling is [only an approximation](lessons/scaling.py#where-weight-scaling-is-exact) when a ReLU follows the mask. Nearly every network has this gap, so the audit does not report it.
+**Cause.** Weight scaling is [only an
+approximation](lessons/scaling.py#where-weight-scaling-is-exact) when a ReLU follows the mask.
+Nearly every network has this gap, so the audit does not report it.
 
 **Fix.** Measure it. If it matters, predict with the mean of the passes, or lower the rate.
 """
@@ -345,7 +361,8 @@ assert diagnose(model, torch.randn(8, 1)) == {"before-batch-norm"}
 
 # %% [markdown]
 r"""
-**Cause.** BatchNorm remembers a variance that dropout has inflated. [Lesson 10](lessons/harm.py#before-batch-normalisation) measures what that costs.
+**Cause.** BatchNorm remembers a variance that dropout has inflated. [Lesson
+10](lessons/harm.py#before-batch-normalisation) measures what that costs.
 
 **Fix.** Drop after the last BatchNorm.
 """
@@ -371,7 +388,9 @@ assert diagnose(selecting, scores) == {"before-softmax"}
 
 # %% [markdown]
 r"""
-**Cause.** Hidden positions have the score $-\infty$. A layer that multiplies by its mask turns that into NaN. One that selects, as Keras, Flax and this library do, turns it into 0, and the position is no longer hidden.
+**Cause.** Hidden positions have the score $-\infty$. A layer that multiplies by its mask turns that
+into NaN. One that selects, as Keras, Flax and this library do, turns it into 0, and the position is
+no longer hidden.
 
 **Fix.** Drop after the softmax.
 """
@@ -426,8 +445,9 @@ assert equal(own_stream=False) == [True, True]
 
 # %% [markdown]
 r"""
-**Cause.** One seed gives every rank the same weights, which you want, and the same masks, which [you do not](lessons/gpu.py#several-devices). When each rank audits its `DistributedDataParallel` model,
-the finding is `same-masks-on-ranks`.
+**Cause.** One seed gives every rank the same weights, which you want, and the same masks, which
+[you do not](lessons/gpu.py#several-devices). When each rank audits its `DistributedDataParallel`
+model, the finding is `same-masks-on-ranks`.
 
 **Fix.** Seed again after building the model, with the rank added.
 """
@@ -439,7 +459,8 @@ assert equal(own_stream=True) == [True, False]
 r"""
 ## Policy ratios differ from 1
 
-Some objectives, such as PPO's in reinforcement learning, divide a new probability by an old one. Before any update, the ratio should be 1.
+Some objectives, such as PPO's in reinforcement learning, divide a new probability by an old one.
+Before any update, the ratio should be 1.
 """
 
 # %%
@@ -452,7 +473,8 @@ assert (ratios != 1).any() and not diagnose(policy, x)
 
 # %% [markdown]
 r"""
-**Cause.** The two passes drew different masks, so they ran different networks. The audit lists the site, but cannot know your objective.
+**Cause.** The two passes drew different masks, so they ran different networks. The audit lists the
+site, but cannot know your objective.
 
 **Fix.** Turn dropout off for such training.
 """
@@ -465,7 +487,8 @@ assert (policy(x) / policy(x) == 1).all()
 r"""
 ## Keep and drop confused, or scaled twice
 
-Feed a layer ones, at a rate that is not 0.5. At 0.1, about a tenth of the outputs should be zero, and the mean should be 1 in both modes.
+Feed a layer ones, at a rate that is not 0.5. At 0.1, about a tenth of the outputs should be zero,
+and the mean should be 1 in both modes.
 """
 
 
@@ -493,7 +516,8 @@ for layer, code in [(Confused(), "keep-or-drop"), (Twice(0.1), "wrong-scale")]:
 
 # %% [markdown]
 r"""
-**Cause.** [@srivastava2014] use $p$ for the chance to *keep*, and scale at test time. Libraries use it for the chance to drop, and have already scaled in training.
+**Cause.** [@srivastava2014] use $p$ for the chance to *keep*, and scale at test time. Libraries use
+it for the chance to drop, and have already scaled in training.
 
 **Fix.** Use a library's layer as it is, and convert a paper's number with $1 - p$.
 """

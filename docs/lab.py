@@ -2,10 +2,13 @@
 r"""
 # Lab: build dropout, and test it
 
-In two hours you will write dropout, train a network with it, and check two pieces of theory against your own code. You need NumPy and the chain rule.
+In two hours you will write dropout, train a network with it, and check two pieces of theory against
+your own code. You need NumPy and the chain rule.
 
-Each task has a blank, written `...`, and ends with a check. Fill in the blank and run the cell until it prints "Right". Work from the top, since later
-tasks use earlier answers. Throughout, $p$ is the chance to **drop** a unit, and $q = 1 - p$. The method is that of [@srivastava2014].
+Each task has a blank, written `...`, and ends with a check. Fill in the blank and run the cell
+until it prints "Right". Work from the top. In the notebook, later tasks use your earlier answers.
+On the web page they use the solutions, so that one blank does not hold you up. Throughout, $p$ is
+the chance to **drop** a unit, and $q = 1 - p$. The method is that of [@srivastava2014].
 """
 
 # %% tags=["browser"]
@@ -22,8 +25,9 @@ r"""
 ## The forward pass
 
 !!! question "1. Dropout"
-    In training, set each element to zero with probability $p$, and scale the others so that every element keeps its mean. In testing, do nothing.
-    `rng.random(shape)` gives numbers between 0 and 1.
+    In training, set each element to zero with probability $p$, and scale the others so that every
+    element keeps its mean. In testing, do nothing. `rng.random(shape)` gives numbers between 0 and
+    1.
 """
 
 
@@ -49,8 +53,9 @@ r"""
 ## The backward pass
 
 !!! question "2. A layer"
-    For training we need the gradient too. `backward` receives the gradient of the loss with respect to the latest output, and returns that with respect to
-    the input. First work out $\partial y_i / \partial x_i$ on paper. What must the layer remember?
+    For training we need the gradient too. `backward` receives the gradient of the loss with respect
+    to the latest output, and returns that with respect to the input. First work out
+    $\partial y_i / \partial x_i$ on paper. What must the layer remember?
 """
 
 
@@ -88,8 +93,9 @@ exercises.check_layer(Layer)
 r"""
 ## Does it help?
 
-Here is a network with one hidden layer, which uses your `Layer`. Its task is hard to generalise from: 40 points, each described by 20 noisy features.
-Read the code, and find where dropout acts. Why is `first.backward` never called? Then run it.
+Here is a network with one hidden layer, which uses your `Layer`. Its task is hard to generalise
+from: 40 points, each described by 20 noisy features. Read the code, and find where dropout acts.
+Why is `first.backward` never called? Then run it.
 """
 
 
@@ -125,17 +131,16 @@ print("no dropout:", control.round(2), "\nrate 0.5:  ", treated.round(2))
 # %% [markdown]
 r"""
 !!! question "3. Is the difference real?"
-    The two runs of a seed share their data and their first weights, so they share some luck. Return the mean of `first - second`, and the half-width of its 95% interval. For five
-    values with sample standard deviation $s$, that is $2.776\, s/\sqrt 5$.
+    The two runs of a seed share their data and their first weights, so they share some luck. Return
+    the mean of `first - second`, and the half-width of its 95% interval. For five values with
+    sample standard deviation $s$, that is $2.776\, s/\sqrt 5$.
 """
 
 
 # %% tags=["browser"]
 def check_compare(compare):
-    first, second = (
-        np.array([11.0, 22, 33, 44, 55]),
-        np.array([10.0, 20, 30, 40, 50]),
-    )
+    first = np.array([9.0, 21, 32, 44, 59])
+    second = np.array([10.0, 20, 30, 40, 50])
     answer = compare(first, second)
     require(
         np.shape(answer) == (2,), "Return two numbers: a mean and a half-width."
@@ -145,8 +150,8 @@ def check_compare(compare):
     require(
         margin < 10, "Subtract seed by seed first, so that shared luck cancels."
     )
-    require(abs(margin - 1.756) > 0.01, "Use the sample deviation: std(ddof=1).")
-    require(abs(margin - 1.963) < 0.01, "The half-width is 2.776 s / sqrt(5).")
+    require(abs(margin - 4.228) > 0.01, "Use the sample deviation: std(ddof=1).")
+    require(abs(margin - 4.727) < 0.01, "The half-width is 2.776 s / sqrt(5).")
     print("Right.")
 
 
@@ -170,12 +175,16 @@ print("loss saved: {:.2f} ± {:.2f}".format(*compare(control, treated)))
 
 # %% [markdown]
 r"""
-Discuss: does your interval exclude zero? Try other rates. If you then reported the best of them with these same numbers, what would be wrong? And what else should we have tried before giving dropout the credit?
+Discuss: does your interval exclude zero? Try other rates. If you then reported the best of them
+with these same numbers, what would be wrong? And what else should we have tried before giving
+dropout the credit?
 """
 
 # %% [markdown] tags=["solution"]
 r"""
-The interval excludes zero. Choosing a rate makes this a validation set, so the winner needs fresh test data. The control deserved tuning too: on this problem, stopping it after ten steps beats our dropout. As for `first.backward`, no weights come before that layer, so nothing needs its gradient.
+The interval excludes zero. Choosing a rate makes this a validation set, so the winner needs fresh
+test data. The control deserved tuning too: on this problem, stopping it after ten steps beats our
+dropout. As for `first.backward`, no weights come before that layer, so nothing needs its gradient.
 """
 
 # %% tags=["solution", "browser"]
@@ -191,7 +200,8 @@ r"""
 ## Every sub-network
 
 !!! question "4. The exact average"
-    With few inputs, we can list every mask. Return the mean of `f` applied to the vector `x` after dropout, over all masks, each with its own probability. `product([0, 1], repeat=n)` lists them.
+    With few inputs, we can list every mask. Return the mean of `f` applied to the vector `x` after
+    dropout, over all masks, each with its own probability. `product([0, 1], repeat=n)` lists them.
 """
 
 
@@ -203,6 +213,9 @@ def check_average(average):
         average(lambda v: np.mean(v == 0), x, 0.2),
     )
     require(np.isscalar(total), "Return one number.")
+    require(
+        not np.isclose(zeros, 0.25), "Divide by q before you apply f, not after."
+    )
     require(not np.isclose(zeros, 0.5), "The masks are not all equally likely.")
     require(not np.isclose(zeros, 0.8), "It takes p for the chance to keep.")
     require(
@@ -232,7 +245,8 @@ check_average(average)
 
 # %% [markdown]
 r"""
-Testing with dropout off is meant to stand in for this average. Predict for which of these three functions it does so exactly, and then run the cell.
+Testing with dropout off is meant to stand in for this average. Predict for which of these three
+functions it does so exactly, and then run the cell.
 """
 
 # %% tags=["browser"]
@@ -242,7 +256,8 @@ for name, f in [
     ("its square", lambda v: (v[0] - v[1]) ** 2),
 ]:
     print(
-        f"{name:>10}: dropout off {f(np.ones(2)):.1f}, average {average(f, np.ones(2), 0.5):.1f}"
+        f"{name:>10}: dropout off {f(np.ones(2)):.1f}, average "
+        f"{average(f, np.ones(2), 0.5):.1f}"
     )
 
 # %% [markdown]
@@ -250,8 +265,9 @@ r"""
 ## The penalty
 
 !!! question "5. What the noise adds"
-    The last line shows that dropout raises a squared error. For the linear model `X @ w`, with dropout on its inputs, find by how much the *mean* squared error rises. Start from the variance of one
-    term $w_j x_j m_j / q$. Return a formula, with no masks in it.
+    The last line shows that dropout raises a squared error. For the linear model `X @ w`, with
+    dropout on its inputs, find by how much the *mean* squared error rises. Start from the variance
+    of one term $w_j x_j m_j / q$. Return a formula, with no masks in it.
 """
 
 
@@ -272,7 +288,8 @@ exercises.check_penalty(penalty)
 
 # %% [markdown]
 r"""
-Your two answers can now check each other. Dropping a feature has the same effect as dropping its weight.
+Your two answers can now check each other. Dropping a feature has the same effect as dropping its
+weight.
 """
 
 # %% tags=["browser"]
@@ -293,7 +310,8 @@ r"""
 ## Max-norm
 
 !!! question "6. If you have time"
-    Each column of `weights` enters one unit. Shrink every column that is longer than `c` to that length, without turning it.
+    Each column of `weights` enters one unit. Shrink every column that is longer than `c` to that
+    length, without turning it.
 """
 
 

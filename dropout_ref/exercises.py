@@ -108,12 +108,16 @@ def check_penalty(penalty: Callable[..., Any]) -> None:
 
 def check_max_norm(limit: Callable[..., Any]) -> None:
     """Check `limit(weights, c)`, where each column of `weights` enters one unit."""
-    weights = _values(6, 4) * [0.1, 0.3, 1, 4]
-    lengths, found = np.linalg.norm(weights, axis=0), _result(limit, weights, 2.0)
-    by_row = np.allclose(np.linalg.norm(found, axis=1), 2)
-    require(not np.allclose(found, weights.clip(-2, 2)), "It caps each weight, not each length.")
-    require(not by_row, "It limits the rows. A unit's incoming weights are a column.")
-    require(np.allclose(found[:, :2], weights[:, :2]), "It moves units that were short enough.")
-    right = weights[:, 2:] * 2 / lengths[2:]
-    require(np.allclose(found[:, 2:], right), "Long vectors should shrink to length c exactly.")
+    directions = _values(6, 4) / np.linalg.norm(_values(6, 4), axis=0)
+    for c in (2.0, 0.5):
+        weights = directions * c * [0.5, 0.9, 1.1, 8]
+        found = _result(limit, weights, c)
+        by_row = np.allclose(np.linalg.norm(found, axis=1), c)
+        require(
+            not np.allclose(found, weights.clip(-c, c)), "It caps each weight, not each length."
+        )
+        require(not by_row, "It limits the rows. A unit's incoming weights are a column.")
+        require(np.allclose(found[:, :2], weights[:, :2]), "It moves units that were short enough.")
+        right = c * directions[:, 2:]
+        require(np.allclose(found[:, 2:], right), "Long vectors should shrink to length c exactly.")
     print("Right.")

@@ -45,8 +45,10 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=GROUPS, help="print these; record nothing")
     parser.add_argument("--out", type=Path, default=ROOT / "docs/results")
     options = parser.parse_args()
-    rows = []
-    for group in options.only or GROUPS:
+    rows, groups = [], options.only or GROUPS
+    if "browser" in groups and not (ROOT / "site/playground").exists():
+        parser.error("build the site first: python scripts/run.py build")
+    for group in groups:
         torch.manual_seed(0)
         for row in GROUPS[group]():
             print(f"{group}: {row}", flush=True)

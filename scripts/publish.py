@@ -44,7 +44,9 @@ def main() -> None:
         raise SystemExit(f"Version {version} is published, and may be cited. Raise the version.")
     # With redirects, a reader of "latest" lands on an address that is safe to cite.
     mike("deploy", "--update-aliases", "--alias-type", "redirect", version, "latest")
-    mike("set-default", "--push", "latest")
+    mike("set-default", "latest")
+    # Not mike's --push, which is skipped when its last command changes nothing.
+    subprocess.run(["git", "push", "origin", "gh-pages"], cwd=ROOT, check=True)
 
 
 if __name__ == "__main__":

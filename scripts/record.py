@@ -19,6 +19,7 @@ from tqdm import tqdm  # noqa: E402
 
 from scripts import provenance  # noqa: E402
 from scripts.hooks import recordings  # noqa: E402
+from scripts.reproduction.files import replacing  # noqa: E402
 
 
 def record(recording: recordings.Recording, results: Path) -> None:
@@ -27,9 +28,9 @@ def record(recording: recordings.Recording, results: Path) -> None:
     exec(recording.code, names)
     rows = pd.DataFrame(tqdm(names[f"record_{recording.name}"](), recording.name, unit=" rows"))
     extra = {"Seconds": round(time.perf_counter() - start), "Code": recording.checksum}
-    results.mkdir(exist_ok=True)
     path = results / f"{recording.name}.csv"
-    rows.to_csv(path, index=False, float_format="%.6g", lineterminator="\n")
+    with replacing(path) as partial:
+        rows.to_csv(partial, index=False, float_format="%.6g", lineterminator="\n")
     path.with_suffix(".json").write_text(json.dumps(origin | extra, indent=2) + "\n")
 
 

@@ -59,7 +59,7 @@ def test_the_library_passes(options, capsys):
         (answer(gain=lambda p: 1), {}, "not scaled"),
         (answer(gain=lambda p: 1 / p), {}, "multiplied by 1/p"),
         (answer(tested=lambda p: 1 - p), {}, "In testing, the values are multiplied by q"),
-        (answer(shape=lambda x: x.shape[1:]), {}, "same mask"),
+        (answer(shape=lambda x: x.shape[1:]), {}, "Every example"),
         (answer(shape=lambda x: (len(x), 1)), {}, "share one toss"),
         (lambda x, p, _, rng: answer()(x, p, True, rng), {}, "in testing too"),
         (lambda x, p, on, _: answer()(x, p, on, np.random.default_rng(0)), {}, "every call"),
@@ -111,6 +111,7 @@ def shrink(axis, factor=lambda ratio: np.minimum(1, ratio)):
         (lambda w, c: w.clip(-c, c), "caps each weight"),
         (shrink(1), "limits the rows"),
         (shrink(0, lambda ratio: ratio), "short enough"),
+        (lambda w, c: np.where((w**2).sum(0) > c, w * c / (w**2).sum(0) ** 0.5, w), "short enough"),
         (lambda w, c: w, "should shrink"),
     ],
 )

@@ -1,7 +1,10 @@
 """The Python behind the playground and the Run buttons, without a browser."""
 
 import json
+import re
 from dataclasses import asdict
+from pathlib import Path
+from urllib.parse import parse_qsl
 
 import numpy as np
 import pytest
@@ -96,3 +99,23 @@ def test_output_is_bounded():
     printed, _ = run("for _ in range(10**5): print('word')")
     assert printed.endswith("is not shown.]\n")
     assert len(printed) < cells.MOST_CHARACTERS + 100
+
+
+def test_the_presets_show_what_the_page_says():
+    page = (Path(__file__).parents[1] / "docs/playground.md").read_text(encoding="utf-8")
+    queries = dict(re.findall(r"\[(.*?)\]\(playground.md\?(.*?)\)", page))
+
+    def sides(name):
+        asked = dict(parse_qsl(queries[name]))
+        mode = asked.pop("mode", "scaling")
+        race = Race(Settings(**{k: type(getattr(Settings, k))(v) for k, v in asked.items()}))
+        race.advance(playground.STEPS)
+        return race.view(mode)["sides"]
+
+    plain, dropped = sides("Plenty of data")
+    assert abs(plain["loss"] - dropped["loss"]) < 0.1
+    for name in ("A narrow network", "Drop the inputs", "No scaling"):
+        plain, dropped = sides(name)
+        assert dropped["loss"] > 2 * plain["loss"], name
+    spread = sides("Uncertainty")[1]["spread"].reshape(playground.SIDE, -1)
+    assert max(spread[0, 0], spread[-1, -1]) < 0.1 * spread.max()

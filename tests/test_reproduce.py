@@ -5,10 +5,7 @@ import gzip
 import hashlib
 import subprocess
 import sys
-import threading
 import time
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 import pytest
@@ -19,6 +16,7 @@ from dropout_ref import datasets
 from dropout_ref.torch import Stack, grid
 from scripts import reproduce
 from scripts.reproduction import data, plans, protocol, scoring, training
+from scripts.server import serving
 
 QUICK = ["table10", "--trial", "--untuned", "--seeds", "2"]
 
@@ -49,11 +47,8 @@ def mnist(tmp_path, arrays, monkeypatch):
 @pytest.fixture
 def mirror(mnist, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    handler = partial(SimpleHTTPRequestHandler, directory=mnist)
-    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}"
-        server.shutdown()
+    with serving(mnist) as address:
+        yield address
 
 
 def rows(path):
@@ -186,6 +181,16 @@ def test_every_experiment_runs_and_a_new_run_replaces_only_its_own_rows(tmp_path
     assert [r for r in second if r["updates"] == "6"] == [
         row for row in first if row["experiment"] != "table10"
     ]
+    with pytest.raises(SystemExit, match="larger run"):
+        run(tmp_path, *QUICK, "--updates", "3")
+    assert rows(tmp_path / "mnist.csv") == second
+
+
+def test_a_diverged_run_is_not_recorded(tmp_path, monkeypatch):
+    monkeypatch.setattr(plans.Method, "recipes", lambda _: [plans.Recipe(1e9, None, 0, 0)])
+    with pytest.raises(SystemExit, match="diverged"):
+        run(tmp_path, *QUICK, "--updates", "20")
+    assert not (tmp_path / "mnist.csv").exists()
 
 
 def test_the_papers_radius_is_converted_for_each_layer():

@@ -22,17 +22,17 @@ outgoing weight, and the network adds them up.
 | One does it all | $s$ | $0$ | $s$ | $s$ |
 | Shared | $s/2$ | $s/2$ | $s$ | $s/2$ |
 
-All three are perfect, so ordinary training has no reason to prefer one. In the first, unit 2 exists only
-to undo the mistake of unit 1. We can detect that by comparing the parts with the whole. Our own measure for this is the
-**cancellation**,
+All three are perfect, so ordinary training has no reason to prefer one. In the first, unit 2 exists
+only to undo the mistake of unit 1. We can detect that by comparing the parts with the whole. Our
+own measure for this is the **cancellation**,
 
 $$
 C = \frac{\sum_j \operatorname{Var} c_j}{\operatorname{Var} \sum_j c_j} , \tag{7.1}
 $$
 
-where the variances are over examples. For unrelated contributions the variances add, and $C = 1$. Above 1,
-the units are cancelling each other. Below 1, they are backing each other up. With $s$ and $d$ independent
-and of variance 1, the three rows give 19, 1 and ½.
+where the variances are over examples. For unrelated contributions the variances add, and $C = 1$.
+Above 1, the units are cancelling each other. Below 1, they are backing each other up. With $s$ and
+$d$ independent and of variance 1, the three rows give 19, 1 and ½.
 """
 
 # %% tags=["browser"]
@@ -51,9 +51,10 @@ for (name, c), expected in zip(pairs.items(), [19, 1, 0.5]):
 
 # %% [markdown]
 r"""
-Now recall what dropout adds to a squared error: $\frac pq \sum_j c_j^2$, averaged over the examples. For
-contributions of mean zero, that is $p/q$ times the numerator of $C$. The denominator is fixed by the job to
-be done. So in this simple setting the story is a theorem: **dropout's penalty is a tax on cancellation.**
+Now recall what dropout adds to a squared error: $\frac pq \sum_j c_j^2$, averaged over the
+examples. For contributions of mean zero, that is $p/q$ times the numerator of $C$. The denominator
+is fixed by the job to be done. So in this simple setting the story is a theorem: **dropout's
+penalty is a tax on cancellation.**
 """
 
 # %% tags=["browser"]
@@ -69,8 +70,8 @@ r"""
 ## What the units learn
 
 [@srivastava2014] offered pictures as evidence. They trained an **autoencoder**, a network that must
-rebuild its input from one hidden layer, and drew the weights into each hidden unit as an image. We do the
-same, with 128 hidden units and 8,000 digits.
+rebuild its input from one hidden layer, and drew the weights into each hidden unit as an image. We
+do the same, with 128 hidden units and 8,000 digits.
 """
 
 # %%
@@ -108,17 +109,18 @@ for net, title, alt in [
         np.pad(w, [(0, 0), (0, 0), (1, 1), (1, 1)]).swapaxes(1, 2).reshape(64, 96)
     )
     colour = np.where(sheet[..., None] > 0, [0.16, 0.53, 0.8], [0.9, 0.45, 0.1])
-    ax = panel(alt, size=(3.7, 2.8), title=title)
+    ax = panel(alt, size=(3.7, 2.45), title=title)
     ax.imshow(np.dstack([colour, abs(sheet)]), interpolation="none")
     ax.set_axis_off()
-show("""The incoming weights of the first 24 live units, from the same seed. Blue is positive and orange negative.
-With dropout, a unit tends to watch one spot or stroke.""")
+show("""The incoming weights of the first 24 live units, from the same seed. Blue is positive and orange
+negative. With dropout, a unit tends to watch one spot or stroke.""")
 
 # %% [markdown]
 r"""
-Pictures can persuade too easily, so we measure as well. The paper also reports that dropout makes the
-activations **sparse**, and gives their mean as evidence. But a ReLU's mean activation can be changed at will
-without changing the network (exercise 2). We count how many units are active instead.
+Pictures can persuade too easily, so we measure as well. The paper also reports that dropout makes
+the activations **sparse**, and gives their mean as evidence. But a ReLU's mean activation can be
+changed at will without changing the network (exercise 2). We count how many units are active
+instead.
 """
 
 
@@ -156,21 +158,22 @@ assert (
     and worse.high < 0
 )
 say(f"""
-The control's cancellation is {plain[0].mean():.2f}, so on balance its units hardly cancel. Dropout takes it down to {dropped[0].mean():.2f}: its units back each other up.
-They are also active far less often, which agrees with the paper. One thing does not: its two autoencoders rebuilt the digits about equally
-well, whereas ours with dropout is {dropped[2].mean() / plain[2].mean():.1f} times as far off. Units that back
-each other up cannot also each carry something new, and our layer has none to spare. Both sides had one
-untuned recipe.
+The control's cancellation is {plain[0].mean():.2f}, so on balance its units hardly cancel. Dropout
+takes it down to {dropped[0].mean():.2f}: its units back each other up. They are also active far
+less often, which agrees with the paper. One thing does not: its two autoencoders rebuilt the digits
+about equally well, whereas ours with dropout is {dropped[2].mean() / plain[2].mean():.1f} times as
+far off. Units that back each other up cannot also each carry something new, and our layer has none
+to spare. Both sides had one untuned recipe.
 """)
 
 # %% [markdown]
 r"""
 ## Taking units away
 
-The direct test of dependence is **ablation**: remove units from a trained network, and see what still
-works. We turn to classifiers, with one hidden layer of 128 units and 1,000 training images. Hidden dropout
-and input dropout get separate networks, because we shall want to know which does what. Each kind takes the
-better of two learning rates.
+The direct test of dependence is **ablation**: remove units from a trained network, and see what
+still works. We turn to classifiers, with one hidden layer of 128 units and 1,000 training images.
+Hidden dropout and input dropout get separate networks, because we shall want to know which does
+what. Each kind takes the better of two learning rates.
 """
 
 # %%
@@ -189,9 +192,10 @@ for name, rates in kinds.items():
 
 # %% [markdown]
 r"""
-We keep $k$ units chosen at random, and score them in two ways. First we leave the output weights as they are,
-and only rescale. But that is the very task that dropout trains for, so it is bound to do well. The second test
-is fairer: we fit new output weights to the survivors, which asks how much they *know*.
+We keep $k$ units chosen at random, and score them in two ways. First we leave the output weights as
+they are, and only rescale. But that is the very task that dropout trains for, so it is bound to do
+well. The second test is fairer: we fit new output weights to the survivors, which asks how much
+they *know*.
 """
 
 # %%
@@ -231,7 +235,8 @@ for view, (title, alt) in enumerate(
     [
         (
             "Output weights kept",
-            "Error rises as units are removed, and rises much more slowly for hidden dropout.",
+            "Error rises as units are removed, and rises much more slowly for "
+            "hidden dropout.",
         ),
         (
             "Output weights refitted",
@@ -252,7 +257,8 @@ for view, (title, alt) in enumerate(
         band(ax, counts, runs[view], **styles[name])
     ax.legend()
 show(
-    "Hidden dropout makes a network tolerate the loss of its units. Bands are 95% intervals over five seeds."
+    "Hidden dropout makes a network tolerate the loss of its units. Bands are "
+    "95% intervals over five seeds."
 )
 
 # %% tags=["finding"]
@@ -266,19 +272,20 @@ With a quarter of its units, the network with hidden dropout is {kept:.0f} point
 But after refitting, its lead is {refitted:+.1f}. So its units do not know more. They are wired so that
 a random subset works better without refitting.
 
-Nor has dropout made each unit "useful alone", as is often said. One unit cannot sort ten digits, and even a perfect detector of one of them would have
-80% error. But we can compare: a single unit, refitted, has {hidden[1, 0].mean():.0f}% error with dropout and {plain[1, 0].mean():.0f}% without. A unit has to be useful in random company,
-which is a different thing.
+Nor has dropout made each unit "useful alone", as is often said. One unit cannot sort ten digits,
+and even a perfect detector of one of them would have 80% error. But we can compare: a single unit,
+refitted, has {hidden[1, 0].mean():.0f}% error with dropout and {plain[1, 0].mean():.0f}% without. A
+unit has to be useful in random company, which is a different thing.
 """)
 
 # %% [markdown]
 r"""
 ## Damaged inputs
 
-A network that can lose half of its units sounds robust. Is it also less sensitive to changes in its input?
-We try three kinds of damage: a blank square, Gaussian noise, and a small nudge to every pixel in whichever
-direction raises the loss. The last is called an **adversarial** change. We also measure the length of the
-gradient of the loss with respect to the image.
+A network that can lose half of its units sounds robust. Is it also less sensitive to changes in its
+input? We try three kinds of damage: a blank square, Gaussian noise, and a small nudge to every
+pixel in whichever direction raises the loss. The last is called an **adversarial** change. We also
+measure the length of the gradient of the loss with respect to the image.
 """
 
 
@@ -290,10 +297,8 @@ def input_gradient(net, x, y):
 
 
 def damaged(net, seed):
-    rng, gradient = (
-        np.random.default_rng(seed),
-        input_gradient(net, images, labels),
-    )
+    rng = np.random.default_rng(seed)
+    gradient = input_gradient(net, images, labels)
     offsets = np.arange(14) - rng.integers(2, 9, (2, len(images), 1))
     down, across = (offsets >= 0) & (offsets < 4)
     square = (down[:, :, None] & across[:, None]).reshape(-1, 196)
@@ -341,13 +346,13 @@ assert by_inputs[2].high < 0 and by_inputs[3].mean < 0 and by_inputs[4].low > 0
 assert by_hidden[3].low > 3 and by_hidden[4].mean < 0.1 and hidden[3].min() > 30
 say(f"""
 There is no one thing called robustness. Input dropout has practised on missing pixels, and saves
-{by_inputs[1]:.0f} points when a square is blanked. But it never met *added* ink, and under noise it is
-{-by_inputs[2].mean:.0f} points worse than the control. It has the smallest gradient, and still does badly
-against the adversary.
+{by_inputs[1]:.0f} points when a square is blanked. But it never met *added* ink, and under noise it
+is {-by_inputs[2].mean:.0f} points worse than the control. It has the smallest gradient, and still
+does badly against the adversary.
 
 Hidden dropout does nothing for the blank square, and does not shrink the gradient. It saves
-{by_hidden[3]:.0f} points against the adversary, which leaves it far from safe. If you know what damage to
-expect, train on that damage.
+{by_hidden[3]:.0f} points against the adversary, which leaves it far from safe. If you know what
+damage to expect, train on that damage.
 """)
 
 # %% [markdown]
@@ -358,13 +363,14 @@ The 2014 paper motivates dropout with a puzzle from biology. Cloning passes on a
 intact, while sexual reproduction breaks it up in every generation. Why, then, do nearly all complex
 organisms use sex?
 
-The answer is often retold as "mutation brings diversity". That is not the argument, and clones mutate too.
-The paper's answer, which it credits to [@livnat2010], is **mixability**. A gene that is dealt new partners in
-every generation cannot rely on any one of them. Selection then favours the genes that do well with many
-partners, and not the single best combination.
+The answer is often retold as "mutation brings diversity". That is not the argument, and clones
+mutate too. The paper's answer, which it credits to [@livnat2010], is **mixability**. A gene that is
+dealt new partners in every generation cannot rely on any one of them. Selection then favours the
+genes that do well with many partners, and not the single best combination.
 
-A tiny population shows it. There are two genes with three versions each, and no mutation at all. The table gives
-the fitness of each combination. The first versions make the best pair, and are poor with anyone else.
+A tiny population shows it. There are two genes with three versions each, and no mutation at all.
+The table gives the fitness of each combination. The first versions make the best pair, and are poor
+with anyone else.
 """
 
 # %% tags=["browser"]
@@ -382,17 +388,18 @@ assert winners["cloning"] > 0.99 and winners["sex"] < 0.01
 
 # %% [markdown]
 r"""
-Cloning finds the co-adapted pair. Sex abandons it for versions that are good on average, and so ends with a
-*lower* peak fitness. Dropout likewise deals each unit random company, and gives up some training loss for
-it. But the likeness is a motivation, as the authors say, and not evidence.
+Cloning finds the co-adapted pair. Sex abandons it for versions that are good on average, and so
+ends with a *lower* peak fitness. Dropout likewise deals each unit random company, and gives up some
+training loss for it. But the likeness is a motivation, as the authors say, and not evidence.
 
 ## Summary
 
-- Co-adaptation can be measured as cancellation between units. Dropout's penalty taxes it directly. In our autoencoder there was little to remove, and
-  what dropout added was redundancy.
-- Hidden dropout makes a network tolerate missing units, and input dropout missing pixels. Neither makes it robust in general.
-- These measurements show that dropout makes units depend less on one another. They do not show that this is *why* it lowers the
-  test error.
+- Co-adaptation can be measured as cancellation between units. Dropout's penalty taxes it directly.
+  In our autoencoder there was little to remove, and what dropout added was redundancy.
+- Hidden dropout makes a network tolerate missing units, and input dropout missing pixels. Neither
+  makes it robust in general.
+- These measurements show that dropout makes units depend less on one another. They do not show that
+  this is *why* it lowers the test error.
 
 ## Exercises
 
@@ -402,10 +409,10 @@ it. But the likeness is a motivation, as the authors say, and not evidence.
 
 # %% [markdown] tags=["solution"]
 r"""
-The standard deviation of a sum is at most the sum of the standard deviations $\sigma_j$. By the Cauchy–Schwarz
-inequality, $(\sum_j \sigma_j)^2 \le N \sum_j \sigma_j^2$. Both are equalities when all the contributions are the
-same, up to a constant. So the penalty alone would like $N$ copies of one unit. It is the rest of the loss that
-keeps them different.
+The standard deviation of a sum is at most the sum of the standard deviations $\sigma_j$. By the
+Cauchy–Schwarz inequality, $(\sum_j \sigma_j)^2 \le N \sum_j \sigma_j^2$. Both are equalities when
+all the contributions are the same, up to a constant. So the penalty alone would like $N$ copies of
+one unit. It is the rest of the loss that keeps them different.
 """
 
 # %% tags=["solution", "browser"]
@@ -417,14 +424,14 @@ for c in (copies, copies * rng.random((8, 1)), copies + rng.normal(size=(8, 500)
 # %% [markdown]
 r"""
 !!! question "2. Sparsity for free"
-    Change a ReLU network so that its mean hidden activation is ten times smaller, while its outputs stay the same.
-    What happens to the fraction of active units?
+    Change a ReLU network so that its mean hidden activation is ten times smaller, while its outputs
+    stay the same. What happens to the fraction of active units?
 """
 
 # %% [markdown] tags=["solution"]
 r"""
-Divide the weights and biases into the layer by 10, and multiply the weights out of it by 10. No sum changes its
-sign, so the same units are active. The contributions, and so $C$, are unchanged too.
+Divide the weights and biases into the layer by 10, and multiply the weights out of it by 10. No sum
+changes its sign, so the same units are active. The contributions, and so $C$, are unchanged too.
 """
 
 # %% tags=["solution", "browser"]
@@ -437,15 +444,17 @@ assert np.allclose(net.activations(x)[1], h / 10)
 # %% [markdown]
 r"""
 !!! question "3. The penalty as ablation"
-    Fit output weights by least squares. Show that removing unit $j$ then raises the training loss by the mean of
-    $c_j^2$. So dropout's penalty is $p/q$ times the total damage from removing the units one at a time.
+    Fit output weights by least squares. Show that removing unit $j$ then raises the training loss
+    by the mean of $c_j^2$. So dropout's penalty is $p/q$ times the total damage from removing the
+    units one at a time.
 """
 
 # %% [markdown] tags=["solution"]
 r"""
-With residual $r$, removal gives the loss $\overline{(r + c_j)^2} = \overline{r^2} + 2\,\overline{r c_j} + \overline{c_j^2}$,
-where the bar is a mean over examples. At a least-squares fit the residual is perpendicular to each unit's output,
-so the middle term is zero.
+With residual $r$, removal gives the loss
+$\overline{(r + c_j)^2} = \overline{r^2} + 2\,\overline{r c_j} + \overline{c_j^2}$, where the bar is
+a mean over examples. At a least-squares fit the residual is perpendicular to each unit's output, so
+the middle term is zero.
 """
 
 # %% tags=["solution", "browser"]
@@ -458,8 +467,8 @@ assert np.allclose(damage, np.mean(c**2, axis=0))
 # %% [markdown]
 r"""
 !!! question "4. A planned attack"
-    Random removal is what dropout trains for. Remove the 32 units with the largest contributions instead. Does the
-    dropout network still cope better?
+    Random removal is what dropout trains for. Remove the 32 units with the largest contributions
+    instead. Does the dropout network still cope better?
 """
 
 # %% [markdown] tags=["solution"]
@@ -484,6 +493,7 @@ plain, hidden, _ = (
     [without_the_largest(n) for n in group] for group in nets.values()
 )
 print(
-    f"no dropout {dr.estimate(plain):.0f}%, hidden dropout {dr.estimate(hidden):.0f}%"
+    f"no dropout {dr.estimate(plain):.0f}%, hidden dropout "
+    f"{dr.estimate(hidden):.0f}%"
 )
 assert dr.paired_difference(plain, hidden).low > 0

@@ -5,24 +5,26 @@ r"""
 Dropout is said to make each step slower, and to double the number of steps. Are both true? And could we
 save some of the cost by drawing fewer masks?
 
-You will be able to estimate dropout's share of a training step, say what "slower to converge" does and does
-not mean, and explain why every example gets its own mask. You need [lesson 2](from-scratch.py). The timings
-on this page come from the machine that built it, so expect yours to differ.
+You will be able to estimate dropout's share of a training step, say what "slower to converge" does
+and does not mean, and explain why every example gets its own mask. You need [lesson
+2](from-scratch.py). The timings on this page come from the machine that built it, so expect yours
+to differ.
 
 ## One step
 
-For a batch of $B$ examples and a layer of $N$ units, dropout does three jobs. It **draws** $BN$ random
-numbers. It **multiplies** $BN$ values by the mask, and as many again in the backward pass. In between it **stores**
-the mask. The layer that follows, with $M$ units, does a matrix product of $BNM$ multiplications and additions, and
-two more such products on the way back. So if dropout takes time $a$ per element, and a product takes $b$ per
-term,
+For a batch of $B$ examples and a layer of $N$ units, dropout does three jobs. It **draws** $BN$
+random numbers. It **multiplies** $BN$ values by the mask, and as many again in the backward pass.
+In between it **stores** the mask. The layer that follows, with $M$ units, does a matrix product of
+$BNM$ multiplications and additions, and two more such products on the way back. So if dropout takes
+time $a$ per element, and a product takes $b$ per term,
 
 $$
 \frac{\text{dropout}}{\text{products}} = \frac{a\, BN}{3b\, BNM} = \frac{a}{3b\,M} . \tag{9.1}
 $$
 
-The batch size cancels, and dropout's share falls as the network gets wider. But $a$ is far larger than $b$, because
-processors are built for matrix products. We time the parts, written as PyTorch does them on a CPU.
+The batch size cancels, and dropout's share falls as the network gets wider. But $a$ is far larger
+than $b$, because processors are built for matrix products. We time the parts, written as PyTorch
+does them on a CPU.
 """
 
 # %%
@@ -71,7 +73,8 @@ from dropout_ref.plotting import (
 times = np.array([list(found.values()) for found in layers.values()])
 shares = 100 * times / times.sum(axis=1, keepdims=True)
 ax = panel(
-    "For each layer, a bar split into the shares of time for drawing, multiplying, storing and matrix products. The table below has the numbers.",
+    "For each layer, a bar split into the shares of time for drawing, "
+    "multiplying, storing and matrix products. The table below has the numbers.",
     size=(4.6, 2.8),
     xlabel="Share of the layer's time (%)",
     xlim=(0, 100),
@@ -97,7 +100,8 @@ ax.legend(
 )
 largest = ["drawing", "multiplying", "storing"][times[:, :3].sum(axis=0).argmax()]
 show(
-    f"""With PyTorch's own random numbers, dropout takes {shares[1, :3].sum():.0f}% of one layer's time at 64 units, and {shares[-1, :3].sum():.0f}% at 2,048. Its largest part is {largest}."""
+    f"""With PyTorch's own random numbers, dropout takes {shares[1, :3].sum():.0f}% of one layer's time at
+64 units, and {shares[-1, :3].sum():.0f}% at 2,048. Its largest part is {largest}."""
 )
 table(
     ["Microseconds", "Draw", "Multiply", "Store", "Products"],
@@ -106,8 +110,9 @@ table(
 
 # %% [markdown]
 r"""
-The figure for storing is generous to the claim. We timed a copy, but PyTorch merely keeps hold of the mask that it drew.
-The real price of storing is memory, and that we can count exactly, by watching what is saved for the backward pass.
+The figure for storing is generous to the claim. We timed a copy, but PyTorch merely keeps hold of
+the mask that it drew. The real price of storing is memory, and that we can count exactly, by
+watching what is saved for the backward pass.
 """
 
 # %%
@@ -150,22 +155,22 @@ table(
 )
 assert saved == [[0, 4], [0, 1]]
 say("""
-Input dropout stores no mask, because no gradient has to pass back through it. For hidden units PyTorch keeps a
-four-byte float, and the library keeps one byte.
+Input dropout stores no mask, because no gradient has to pass back through it. For hidden units
+PyTorch keeps a four-byte float, and the library keeps one byte.
 """)
 
 # %% [markdown]
 r"""
-The library also draws one random byte for each element, in place of a whole float; the [benchmarks](../benchmarks.md)
-show where that wins and where it loses. [Lesson 15](gpu.py) gets rid of the stored mask altogether. At test time, inverted
-dropout costs nothing.
+The library also draws one random byte for each element, in place of a whole float; the
+[benchmarks](../benchmarks.md) show where that wins and where it loses. [Lesson 15](gpu.py) gets rid
+of the stored mask altogether. At test time, inverted dropout costs nothing.
 
 ## How many steps?
 
-[@srivastava2014] say that a dropout network typically takes two to three times as long to train, because its updates
-are noisy. But "trained" can mean two things: that it fits the training set, or that it does well on new data. We measure
-both, with dropout off, every few steps. The learning rate is constant, and each side may take whichever of three gets it
-there fastest.
+[@srivastava2014] say that a dropout network typically takes two to three times as long to train,
+because its updates are noisy. But "trained" can mean two things: that it fits the training set, or
+that it does well on new data. We measure both, with dropout off, every few steps. The learning rate
+is constant, and each side may take whichever of three gets it there fastest.
 """
 
 # %%
@@ -208,7 +213,8 @@ for data, (label, limits, alt) in enumerate(
         (
             "Validation loss",
             (0.25, 2.5),
-            "Validation loss falls slightly sooner without dropout, but then turns upward, while with dropout it goes lower.",
+            "Validation loss falls slightly sooner without dropout, but then "
+            "turns upward, while with dropout it goes lower.",
         ),
     ]
 ):
@@ -235,7 +241,8 @@ for data, (label, limits, alt) in enumerate(
     ax.minorticks_off()
     ax.legend()
 show(
-    "Dropout is much slower to fit the training set, and only a little slower to become useful. Learning rate 0.006, with 95% intervals over five seeds."
+    "Dropout is much slower to fit the training set, and only a little slower "
+    "to become useful. Learning rate 0.006, with 95% intervals over five seeds."
 )
 
 # %% tags=["finding"]
@@ -259,23 +266,28 @@ floors = history[:, 1].min(axis=(0, 2))  # side, seed
 assert 1 < ratios[0].mean < ratios[1].mean < ratios[2].mean and ratios[2].low > 2
 assert 1 < ratios[4].mean < 2 and dr.paired_difference(*floors).low > 0.02
 say(f"""
-There is no single factor. It is {ratios[0].mean:.1f} for a rough fit to the training set, and {ratios[2].mean:.1f} for a
-close one. But fitting the training set is what dropout is meant to hinder. For a validation loss of 0.5 the factor is {ratios[4].mean:.1f}. The control's best validation loss, at any step and learning rate, is {floors[0].mean():.2f}, while dropout
-goes on to {floors[1].mean():.2f}. The extra steps buy something that the control never reaches.
+There is no single factor. It is {ratios[0].mean:.1f} for a rough fit to the training set, and
+{ratios[2].mean:.1f} for a close one. But fitting the training set is what dropout is meant to
+hinder. For a validation loss of 0.5 the factor is {ratios[4].mean:.1f}. The control's best
+validation loss, at any step and learning rate, is {floors[0].mean():.2f}, while dropout goes on to
+{floors[1].mean():.2f}. The extra steps buy something that the control never reaches.
 """)
 
 # %% [markdown]
 r"""
-That is on favourable ground. [Lesson 10](harm.py) has cases in which you pay the cost and get a worse model.
+That is on favourable ground. [Lesson 10](harm.py) has cases in which you pay the cost and get a
+worse model.
 
 ## How often to draw
 
-Some accounts say that a new set of units is dropped for each batch, or even for each **epoch**, a whole pass through the data.
-Libraries draw a mask for each example. The expected loss is the same in all three cases, so why pay for so many masks?
+Some accounts say that a new set of units is dropped for each batch, or even for each **epoch**, a
+whole pass through the data. Libraries draw a mask for each example. The expected loss is the same
+in all three cases, so why pay for so many masks?
 
-Let $g(x, m)$ be one entry of the gradient, for example $x$ under mask $m$. Split its variance in two. One part, $v_m$, is the
-variance over masks of the mean over examples: the error that a mask causes for all examples alike. Call the rest $v$. A batch
-averages $B$ independent examples, which divides $v$ by $B$. But it can average away $v_m$ only if the masks differ too:
+Let $g(x, m)$ be one entry of the gradient, for example $x$ under mask $m$. Split its variance in
+two. One part, $v_m$, is the variance over masks of the mean over examples: the error that a mask
+causes for all examples alike. Call the rest $v$. A batch averages $B$ independent examples, which
+divides $v$ by $B$. But it can average away $v_m$ only if the masks differ too:
 
 $$
 \begin{aligned}
@@ -284,8 +296,9 @@ $$
 \end{aligned} \tag{9.2}
 $$
 
-With a shared mask there is a floor of noise that no batch size removes. For the smallest example, let $g = x\,\xi$, where $x$ has
-mean 1 and variance 1, and $p = 0.5$. Then $v_m = \operatorname{Var} \xi = 1$, and the whole variance is
+With a shared mask there is a floor of noise that no batch size removes. For the smallest example,
+let $g = x\,\xi$, where $x$ has mean 1 and variance 1, and $p = 0.5$. Then
+$v_m = \operatorname{Var} \xi = 1$, and the whole variance is
 $\mathbb E\,x^2\, \mathbb E\,\xi^2 - 1 = 3$, so $v = 2$.
 """
 
@@ -308,7 +321,8 @@ for size in (1, 8, 64):
 
 # %% [markdown]
 r"""
-Now we train in all three ways. An epoch here is 16 steps, and each way gets the better of two learning rates.
+Now we train in all three ways. An epoch here is 16 steps, and each way gets the better of two
+learning rates.
 """
 
 
@@ -335,14 +349,16 @@ errors = {
 
 # %% tags=["plot"]
 ax = panel(
-    "Change in test error for a mask per example, per batch and per epoch. Per example is best, and per epoch worst.",
+    "Change in test error for a mask per example, per batch and per epoch. Per "
+    "example is best, and per epoch worst.",
     size=(4.6, 2.2),
     xlabel="Change in test error (points)",
 )
 ax.axvline(0, color=ORANGE, linestyle="--", linewidth=1)
 dots(ax, list(errors), [runs - control for runs in errors.values()])
 show(
-    "A mask that lasts an epoch loses most of the gain. The dashed line is the control without dropout. Small dots are seeds, and bars are 95% intervals."
+    "A mask that lasts an epoch loses most of the gain. The dashed line is the "
+    "control without dropout. Small dots are seeds, and bars are 95% intervals."
 )
 
 # %% tags=["finding"]
@@ -352,23 +368,26 @@ gain = dr.paired_difference(control, example)
 assert gain.low > 0.5 and lost[0].low < 0.1 < lost[1].low
 assert 0 < lost[0].mean < lost[1].mean
 say(f"""
-A mask per example saves {gain:.1f} points. Sharing it across the batch gives back {lost[0]:.1f} of them, which is too little for five seeds to be sure of. Keeping it for an epoch gives back {lost[1]:.1f}. That last network meets only 63 masks in all, and has time to adapt to each.
+A mask per example saves {gain:.1f} points. Sharing it across the batch gives back {lost[0]:.1f} of
+them, which is too little for five seeds to be sure of. Keeping it for an epoch gives back
+{lost[1]:.1f}. That last network meets only 63 masks in all, and has time to adapt to each.
 """)
 
 # %% [markdown]
 r"""
 ## Summary
 
-- Dropout's work grows with the number of units, and a layer's with the number of weights. So it is a large share of a narrow
-  network's time, and a small share of a wide one's.
-- How much it slows convergence depends on the goal. Compare at equal validation loss, and not at equal training loss.
+- Dropout's work grows with the number of units, and a layer's with the number of weights. So it is
+  a large share of a narrow network's time, and a small share of a wide one's.
+- How much it slows convergence depends on the goal. Compare at equal validation loss, and not at
+  equal training loss.
 - Draw a mask for each example. Shared masks have the same mean and more noise.
 
 ## Exercises
 
 !!! question "1. When is it negligible?"
-    Suppose that dropout takes 5 ns per element, and that a matrix product does 50 terms per ns. How wide must the next layer be for
-    dropout to add only 5% to its time?
+    Suppose that dropout takes 5 ns per element, and that a matrix product does 50 terms per ns. How
+    wide must the next layer be for dropout to add only 5% to its time?
 """
 
 # %% [markdown] tags=["solution"]
@@ -384,13 +403,14 @@ assert abs(extra - 0.05) < 1e-4
 # %% [markdown]
 r"""
 !!! question "2. One bit is enough"
-    A mask holds one bit of information per element, at most. Store one in an eighth of the space that booleans take, and get it back.
-    Why might a library not bother?
+    A mask holds one bit of information per element, at most. Store one in an eighth of the space
+    that booleans take, and get it back. Why might a library not bother?
 """
 
 # %% [markdown] tags=["solution"]
 r"""
-Packing costs another pass in each direction, and the saving is small beside the four bytes per element that the activations take anyway.
+Packing costs another pass in each direction, and the saving is small beside the four bytes per
+element that the activations take anyway.
 """
 
 # %% tags=["solution", "browser"]
@@ -402,15 +422,15 @@ assert (np.unpackbits(packed).reshape(mask.shape) == mask).all()
 # %% [markdown]
 r"""
 !!! question "3. Skip the dropped units"
-    At rate 0.5, half of the terms in the next matrix product are zero. Why do libraries compute them anyway? Show that they could be skipped
-    if the batch shared one mask.
+    At rate 0.5, half of the terms in the next matrix product are zero. Why do libraries compute
+    them anyway? Show that they could be skipped if the batch shared one mask.
 """
 
 # %% [markdown] tags=["solution"]
 r"""
-With one mask, we can cut the dropped columns out of the input and the matching rows out of the weights, and multiply two smaller
-matrices. With a mask per example, each row needs different weights, and a dense product is quicker than picking them out. So dropout
-saves no arithmetic.
+With one mask, we can cut the dropped columns out of the input and the matching rows out of the
+weights, and multiply two smaller matrices. With a mask per example, each row needs different
+weights, and a dense product is quicker than picking them out. So dropout saves no arithmetic.
 """
 
 # %% tags=["solution", "browser"]

@@ -80,7 +80,8 @@ from dropout_ref.plotting import (
 widths = np.arange(1, 61)
 ax = panel(
     "On a logarithmic scale the number of sub-networks rises in a straight line with the number of "
-    "units. The number visited follows it at first, then levels off at the number of draws.",
+    "units. The number visited follows it at first, then levels off at the "
+    "number of draws.",
     size=(4.6, 3),
     xlabel="Droppable units $N$",
     ylabel="Sub-networks",
@@ -214,7 +215,8 @@ ax.axvline(whole, color=INK, linestyle="--", label="whole network")
 ax.legend()
 ax = panel(
     "The probability of the right digit under each mean, against that under weight scaling. The "
-    "geometric mean lies along the diagonal. The arithmetic mean is pulled towards the middle.",
+    "geometric mean lies along the diagonal. The arithmetic mean is pulled "
+    "towards the middle.",
     xlabel="Weight scaling: P(right digit)",
     ylabel="Exact mean: P(right digit)",
 )
@@ -324,7 +326,8 @@ for seed in range(5):
 # %% tags=["plot"]
 ax = panel(
     "Test error against the number of members averaged. Dropout's sub-networks and the forest's "
-    "trees start badly and improve a great deal. Separate networks start well and improve a little.",
+    "trees start badly and improve a great deal. Separate networks start well "
+    "and improve a little.",
     size=(4.6, 3.3),
     xlabel="Members averaged",
     ylabel="Test error (%)",
@@ -431,9 +434,10 @@ trained and own nothing. Nor is this a ranking of methods: each had one fixed re
 
 # %% [markdown] tags=["solution"]
 r"""
-The mask that keeps everything, with probability $0.8^{100} \approx 2 \times 10^{-10}$. The chance of
-ever drawing it is about one in 8,000. A typical mask keeps about 80 units, with standard deviation 4: each such mask is less
-likely, but there are vastly more of them. The network that we test is one that we never trained.
+The mask that keeps everything, with probability $0.8^{100} \approx 2 \times 10^{-10}$. The chance
+of ever drawing it is about one in 8,000. A typical mask keeps about 80 units, with standard
+deviation 4: each such mask is less likely, but there are vastly more of them. The network that we
+test is one that we never trained.
 """
 
 # %% tags=["solution", "browser"]

@@ -61,7 +61,8 @@ ax.bar(range(21), observed, color=BLUE, label="drawn")
 ax.plot(binomial, "o", color=INK, label="binomial")
 ax.legend()
 show(
-    f"A rate of 0.5 drops exactly half of 20 units in only {observed[10]:.0%} of masks."
+    f"A rate of 0.5 drops exactly half of 20 units in only {observed[10]:.0%} of "
+    "masks."
 )
 
 # %% [markdown]
@@ -170,9 +171,10 @@ Z &= \tilde H W_2 + b_2 .
 \end{aligned}
 $$
 
-The function $\max(0, \cdot)$ is called a **ReLU**. The softmax turns each row of scores $Z$, called **logits**, into probabilities. The gradient of the
-cross-entropy with respect to a row of logits is those probabilities, less 1 at the right class. The
-backward pass walks from there to the weights, and meets dropout on the way.
+The function $\max(0, \cdot)$ is called a **ReLU**. The softmax turns each row of scores $Z$, called
+**logits**, into probabilities. The gradient of the cross-entropy with respect to a row of logits is
+those probabilities, less 1 at the right class. The backward pass walks from there to the weights,
+and meets dropout on the way.
 """
 
 
@@ -343,10 +345,10 @@ print("eval:   ", layer.eval()(ones))
 r"""
 ## On the GPU
 
-Nothing about dropout changes on a GPU. We move the model and the data there, and the mask follows,
-because it is drawn on the device of its input. This time we use the library's layer,
-[`Dropout`][dropout_ref.torch.Dropout]. It is ours with the corners finished: it checks its rate,
-handles $p = 1$, and draws finer random numbers when the rate is tiny.
+The code does not change on a GPU, though [its costs do](gpu.py). We move the model and the data
+there, and the mask follows, because it is drawn on the device of its input. This time we use the
+library's layer, [`Dropout`][dropout_ref.torch.Dropout]. It is ours with the corners finished: it
+checks its rate, handles $p = 1$, and draws finer random numbers when the rate is tiny.
 """
 
 # %%
@@ -517,7 +519,8 @@ check_dropout(dropout)
 # %% [markdown]
 r"""
 !!! question "6. Both passes"
-    Write a layer for training. Its `backward` receives the gradient for the output of the latest `forward`.
+    Write a layer for training. Its `backward` receives the gradient for the output of the latest
+    `forward`.
 """
 
 # %% tags=["exercise", "raises-exception"]

@@ -2,11 +2,14 @@
 r"""
 # Dropout on the GPU
 
-On a GPU, dropout's arithmetic is as good as free. What it costs is memory: the time to move bytes, and the room to keep a mask. How few bytes will do? And what goes wrong when dropout meets
+On a GPU, dropout's arithmetic is as good as free. What it costs is memory: the time to move bytes,
+and the room to keep a mask. How few bytes will do? And what goes wrong when dropout meets
 checkpointing, compilers, 16-bit numbers and several devices?
 
-You will be able to count dropout's memory traffic, write a version that stores no mask, and avoid four bugs that raise no error. You need [lesson 2](from-scratch.py#in-pytorch) and
-[lesson 9](cost.py#one-step). All of the code runs on a CPU. It is written to use CUDA if that is there, but we have not run it on a GPU.
+You will be able to count dropout's memory traffic, write a version that stores no mask, and avoid
+four bugs that raise no error. You need [lesson 2](from-scratch.py#in-pytorch) and [lesson
+9](cost.py#one-step). All of the code runs on a CPU. It is written to use CUDA if that is there, but
+we have not run it on a GPU.
 """
 
 # %%
@@ -23,14 +26,17 @@ print(
 r"""
 ## Counting bytes
 
-Each tensor operation runs as a **kernel**, a small program that reads its inputs from the GPU's memory and writes its output back. A GPU can do many operations in the time that it takes to fetch one number, so a
-kernel as simple as dropout's spends its time waiting. If it moves $b$ bytes for each of $n$ elements, then
+Each tensor operation runs as a **kernel**, a small program that reads its inputs from the GPU's
+memory and writes its output back. A GPU can do many operations in the time that it takes to fetch
+one number, so a kernel as simple as dropout's spends its time waiting. If it moves $b$ bytes for
+each of $N$ elements, then
 
 $$
-\text{time} \;\ge\; \frac{b\, n}{\text{bytes per second}} . \tag{15.1}
+\text{time} \;\ge\; \frac{b\, N}{\text{bytes per second}} . \tag{15.1}
 $$
 
-The layer that we wrote in lesson 2 is four kernels. With four-byte floats and one-byte masks, it moves these bytes for each element:
+The layer that we wrote in lesson 2 is four kernels. With four-byte floats and one-byte masks, it
+moves these bytes for each element:
 
 | Kernel | Reads | Writes |
 |---|--:|--:|
@@ -39,9 +45,13 @@ The layer that we wrote in lesson 2 is four kernels. With four-byte floats and o
 | `kept = where(mask, x, 0)` | 5 | 4 |
 | `y = kept / q` | 4 | 4 |
 
-That is 26 in all. A **fused** kernel does all four steps on each element while it is in hand. It reads $x$, and writes $y$ and the mask, which makes 9. Without the mask it would be 8, the same as a copy, and no separate kernel can beat that.
+That is 26 in all. A **fused** kernel does all four steps on each element while it is in hand. It
+reads $x$, and writes $y$ and the mask, which makes 9. Without the mask it would be 8, the same as a
+copy, and no separate kernel can beat that.
 
-We need not take the table on trust. PyTorch lets us watch each operation go by, and add up its inputs and outputs. (That cannot see inside an operation, and the second one below is really fused only on a GPU.)
+We need not take the table on trust. PyTorch lets us watch each operation go by, and add up its
+inputs and outputs. (That cannot see inside an operation, and the second one below is really fused
+only on a GPU.)
 """
 
 # %%
@@ -80,10 +90,13 @@ for version, expected in [(by_hand, 26), (fused, 9)]:
 r"""
 ## A seed in place of a mask
 
-The backward pass needs the mask, so it is normally kept until then. But a mask is only the output of a random number generator. Keep the generator's seed, and we can draw the same mask again.
+The backward pass needs the mask, so it is normally kept until then. But a mask is only the output
+of a random number generator. Keep the generator's seed, and we can draw the same mask again.
 
-An ordinary generator makes its numbers one after another, which would leave a GPU's thousands of threads queueing. So GPUs use a **counter-based** generator: the number for element $i$ is a scrambled
-function of the seed and $i$, and any thread can compute any of them. NumPy has one, Philox, which makes four numbers for each value of its counter.
+An ordinary generator makes its numbers one after another, which would leave a GPU's thousands of
+threads queueing. So GPUs use a **counter-based** generator: the number for element $i$ is a
+scrambled function of the seed and $i$, and any thread can compute any of them. NumPy has one,
+Philox, which makes four numbers for each value of its counter.
 """
 
 # %% tags=["browser"]
@@ -106,7 +119,8 @@ assert (whole[600:] == piece_of_mask(7, 600, 400, 0.3)).all()
 
 # %% [markdown]
 r"""
-Here is the idea as a PyTorch function. Dropout's backward pass is its forward pass again, so one helper serves for both.
+Here is the idea as a PyTorch function. Dropout's backward pass is its forward pass again, so one
+helper serves for both.
 """
 
 
@@ -177,14 +191,18 @@ table(
 )
 assert kept["`SeedOnly`"] == 0 and kept["By hand"] == kept["The library"] == 1
 say("""
-The seed-only version keeps nothing, and pays by drawing every mask twice. On a CPU, `F.dropout` is not fused and keeps a mask of floats, while the library has a fast path of its own. So the gap between those two
-says nothing about a GPU.
+The seed-only version keeps nothing, and pays by drawing every mask twice. On a CPU, `F.dropout` is
+not fused and keeps a mask of floats, while the library has a fast path of its own. So the gap
+between those two says nothing about a GPU.
 """)
 
 # %% [markdown]
 r"""
-That is a poor trade on a CPU, where [drawing is the slow part](cost.py#one-step). It pays only inside a fused kernel, which can draw while it waits for memory. The library has such a kernel, written in
-Triton, as [`seeded_dropout`][dropout_ref.torch.kernel.seeded_dropout]. It has been checked only in Triton's interpreter. It keeps its seed in a tensor on the device. A Python integer, as above, would be frozen into a recorded CUDA graph, and every replay would use one mask.
+That is a poor trade on a CPU, where [drawing is the slow part](cost.py#one-step). It pays only
+inside a fused kernel, which can draw while it waits for memory. The library has such a kernel,
+written in Triton, as [`seeded_dropout`][dropout_ref.torch.kernel.seeded_dropout]. It has been
+checked only in Triton's interpreter. It keeps its seed in a tensor on the device. A Python integer,
+as above, would be frozen into a recorded CUDA graph, and every replay would use one mask.
 """
 
 # %% tags=["plot"]
@@ -194,7 +212,8 @@ on_gpu = benchmark[
 ]
 if len(on_gpu):
     say(
-        "These GPU times are recorded, and not from this build. The Benchmarks page names the hardware."
+        "These GPU times are recorded, and not from this build. The Benchmarks "
+        "page names the hardware."
     )
     table(
         ["Elements", "Ours (µs)", "`nn.Dropout` (µs)"],
@@ -204,15 +223,18 @@ if len(on_gpu):
         ],
     )
 else:
-    say("""The course has no recorded GPU timings yet, so what this lesson says about speed on a GPU rests on the byte counts alone. On a machine with a GPU,
-    `python scripts/benchmark.py` records them, and they then appear here.""")
+    say("""The course has no recorded GPU timings yet, so what this lesson says about speed on a GPU rests on
+the byte counts alone. On a machine with a GPU, `python scripts/benchmark.py` records them, and they
+then appear here.""")
 
 # %% [markdown]
 r"""
 ## Checkpointing
 
-**Gradient checkpointing** applies the same trick to a whole block of layers. It throws away their activations, and runs them a second time during the backward pass. The second run must draw the same masks as the first.
-PyTorch sees to that by saving and restoring the state of its *default* generator. It knows nothing about a generator of your own.
+**Gradient checkpointing** applies the same trick to a whole block of layers. It throws away their
+activations, and runs them a second time during the backward pass. The second run must draw the same
+masks as the first. PyTorch sees to that by saving and restoring the state of its *default*
+generator. It knows nothing about a generator of your own.
 """
 
 # %%
@@ -235,12 +257,15 @@ for version, expected in [(by_hand, 0), (with_own_generator, 0.5)]:
 
 # %% [markdown]
 r"""
-Two independent masks differ in a fraction $2pq$ of their places. The loss may still fall, so this bug can live for a long time. Draw from the default generator.
+Two independent masks differ in a fraction $2pq$ of their places. The loss may still fall, so this
+bug can live for a long time. Draw from the default generator.
 
 ## Compiling
 
-`torch.compile` records the operations of a function as a graph, and its default back end fuses neighbouring ones. Dropout is usually followed by an addition and preceded by an activation. Fused with them, it needs no trip to memory of its
-own. We can look at the graph by giving `compile` a back end that only prints it.
+`torch.compile` records the operations of a function as a graph, and its default back end fuses
+neighbouring ones. Dropout is usually followed by an addition and preceded by an activation. Fused
+with them, it needs no trip to memory of its own. We can look at the graph by giving `compile` a
+back end that only prints it.
 """
 
 
@@ -264,12 +289,16 @@ assert not torch.equal(compiled(x), compiled(x))  # still a new mask each time
 
 # %% [markdown]
 r"""
-`fullgraph=True` makes it an error if the graph has to be cut, which would prevent the fusion. Reading a tensor into a Python number, as `SeedOnly` does, is a common cause. Expect also that the default back end draws
-*different* masks from eager code with the same seed. Compare the two in eval mode, or by their statistics.
+`fullgraph=True` makes it an error if the graph has to be cut, which would prevent the fusion.
+Reading a tensor into a Python number, as `SeedOnly` does, is a common cause. Expect also that the
+default back end draws *different* masks from eager code with the same seed. Compare the two in eval
+mode, or by their statistics.
 
 ## Sixteen bits
 
-Mixed precision keeps activations in a 16-bit type. That halves the traffic, and sets two traps. The type `bfloat16` has only 8 significant bits, which is too coarse for the random numbers and for the factor $1/q$.
+Mixed precision keeps activations in a 16-bit type. That halves the traffic, and sets two traps. The
+type `bfloat16` has only 8 significant bits, which is too coarse for the random numbers and for the
+factor $1/q$.
 """
 
 # %%
@@ -299,40 +328,50 @@ factors = torch.tensor(1 / (1 - asked)).bfloat16().double().numpy()
 errors = 100 * (factors * (1 - asked) - 1)
 assert 0.3 < abs(errors).max() < 100 * 2**-8
 ax = panel(
-    "The error of the rounded factor is a sawtooth in the rate, of up to 0.4% either way.",
+    "The error of the rounded factor is a sawtooth in the rate, of up to 0.4% "
+    "either way.",
     size=(4.6, 2.5),
     xlabel="Drop rate",
     ylabel="Error of the mean (%)",
+    xticks=[0, 0.05, 0.1, 0.15, 0.2],
 )
 ax.plot(asked, errors, color=BLUE, linewidth=0.9)
 show(
-    "Rounding the factor $1/q$ to `bfloat16` shifts every output the same way, so the error does not average out."
+    "Rounding the factor $1/q$ to `bfloat16` shifts every output the same way, "
+    "so the error does not average out."
 )
 
 # %% [markdown]
 r"""
-So draw in at least 32 bits, keep the mask as booleans, and multiply by a Python number, which PyTorch applies in 32 bits before it rounds the result. A float32 mask is no answer: multiplying by it turns the activations back into float32.
+So draw in at least 32 bits, keep the mask as booleans, and multiply by a Python number, which
+PyTorch applies in 32 bits before it rounds the result. A float32 mask is no answer: multiplying by
+it turns the activations back into float32. (The library's one-byte draw in lesson 9 escapes the
+first trap, because it hits a few more elements at random to make the rate exact.)
 
 ## Several devices
 
-In **data-parallel** training, each of $R$ devices, called **ranks**, holds a copy of the model and takes its own part of the batch. Their gradients are averaged. The copies must start with equal weights, so people set one seed everywhere, and
-with that they get equal masks too. Example 1 on every rank then shares one mask, and so on.
+In **data-parallel** training, each of $R$ devices, called **ranks**, holds a copy of the model and
+takes its own part of the batch. Their gradients are averaged. The copies must start with equal
+weights, so people set one seed everywhere, and with that they get equal masks too. Example 1 on
+every rank then shares one mask, and so on.
 
-This is [equation 9.2](cost.py#how-often-to-draw) again, where $v_m$ is the noise that a mask causes for all examples alike, and $v$ is the rest. With $B$ examples on each rank, the gradient's variance should be $(v + v_m)/RB$. With shared masks it is
+This is [equation 9.2](cost.py#how-often-to-draw) again, where $v_m$ is the noise that a mask causes
+for all examples alike, and $v$ is the rest. With $B$ examples on each rank, the gradient's variance
+should be $(v + v_m)/RB$. With shared masks it is
 
 $$
 \frac{v}{RB} + \frac{v_m}{B} , \tag{15.2}
 $$
 
-so adding devices no longer reduces the noise from the masks. We simulate eight ranks, with $v = 2$ and $v_m = 1$ as in that lesson.
+so adding devices no longer reduces the noise from the masks. We simulate eight ranks, with $v = 2$
+and $v_m = 1$ as in that lesson.
 """
 
 # %% tags=["browser"]
 import dropout_ref as dr
 
-batches = np.random.default_rng(100).normal(
-    1, 1, (8, 5000, 4)
-)  # rank, step, example
+shape = 8, 5000, 4  # rank, step, example
+batches = np.random.default_rng(100).normal(1, 1, shape)
 for name, seeds, expected in [
     ("one seed", [0] * 8, 2 / 32 + 1 / 4),
     ("a seed each", range(8), 3 / 32),
@@ -347,23 +386,31 @@ for name, seeds, expected in [
 
 # %% [markdown]
 r"""
-The remedy is to build the model, and then call `torch.manual_seed(seed + rank)`. It is the opposite when several devices hold copies of the *same* activations, as they do when one layer is split among them. Those must drop the same elements.
+The remedy is to build the model, and then call `torch.manual_seed(seed + rank)`. It is the opposite
+when several devices hold copies of the *same* activations, as they do when one layer is split among
+them. Those must drop the same elements.
 
 ## Summary
 
-- On a GPU, dropout should be limited by memory traffic. Fusing its steps cuts that from 26 bytes per element to 9, and a seed can replace the stored mask.
-- Whatever runs dropout twice must get the same mask both times. Whatever runs it on different data should get different masks.
+- On a GPU, dropout should be limited by memory traffic. Fusing its steps cuts that from 26 bytes
+  per element to 9, and a seed can replace the stored mask.
+- Whatever runs dropout twice must get the same mask both times. Whatever runs it on different data
+  should get different masks.
 - Keep the random numbers and the factor $1/q$ out of 16-bit types.
 
 ## Exercises
 
 !!! question "1. Where the masks are"
-    A Transformer has 24 blocks of width 1,024, with 16 heads and a feed-forward layer of 4,096 units. It trains on 8 sequences of 2,048 positions. With one byte per element, how much do the masks of [its four sites in each block](sequences.py#inside-a-transformer) take?
+    A Transformer has 24 blocks of width 1,024, with 16 heads and a feed-forward layer of 4,096
+    units. It trains on 8 sequences of 2,048 positions. With one byte per element, how much do the
+    masks of [its four sites in each block](sequences.py#inside-a-transformer) take?
 """
 
 # %% [markdown] tags=["solution"]
 r"""
-The attention weights number $8 \times 16 \times 2048^2$ in each block, for 12.9 GB in all. The other three sites together take 2.4 GB. So a fused attention kernel has good reason to keep only a seed.
+The attention weights number $8 \times 16 \times 2048^2$ in each block, for 12.9 GB in all. The
+other three sites together take 2.4 GB. So a fused attention kernel has good reason to keep only a
+seed.
 """
 
 # %% tags=["solution", "browser"]
@@ -374,12 +421,14 @@ assert (round(attention, 1), round(others, 1)) == (12.9, 2.4)
 # %% [markdown]
 r"""
 !!! question "2. No mask and no seed"
-    When dropout follows a ReLU, the next layer keeps dropout's output anyway, to compute its own gradient. Show that the backward pass through both the ReLU and the dropout needs nothing else.
+    When dropout follows a ReLU, the next layer keeps dropout's output anyway, to compute its own
+    gradient. Show that the backward pass through both the ReLU and the dropout needs nothing else.
 """
 
 # %% [markdown] tags=["solution"]
 r"""
-The gradient passes, times $1/q$, exactly where the unit was both active and kept. Those are the places where the output is positive.
+The gradient passes, times $1/q$, exactly where the unit was both active and kept. Those are the
+places where the output is positive.
 """
 
 # %% tags=["solution", "browser"]
@@ -393,13 +442,15 @@ assert np.allclose(gradient * (y > 0) / 0.7, usual)
 # %% [markdown]
 r"""
 !!! question "3. The wrong mask, on average"
-    With the checkpointing bug, the backward pass uses a fresh mask. Take the loss $\frac12 y^2$, with $y = \xi x$. Compare the mean gradient with the right one.
+    With the checkpointing bug, the backward pass uses a fresh mask. Take the loss $\frac12 y^2$,
+    with $y = \xi x$. Compare the mean gradient with the right one.
 """
 
 # %% [markdown] tags=["solution"]
 r"""
-The right gradient is $\xi \cdot \xi x$, with mean $x/q$. With a second mask $\xi'$ it is $\xi' \cdot \xi x$, with mean $x$. The difference, $\frac pq x$, is exactly the gradient of the penalty in lesson 3. Here the bug keeps the noise and
-loses the regulariser.
+The right gradient is $\xi \cdot \xi x$, with mean $x/q$. With a second mask $\xi'$ it is
+$\xi' \cdot \xi x$, with mean $x$. The difference, $\frac pq x$, is exactly the gradient of the
+penalty in lesson 3. Here the bug keeps the noise and loses the regulariser.
 """
 
 # %% tags=["solution", "browser"]
@@ -409,7 +460,8 @@ assert abs(np.mean(xi * xi) - 2) < 0.02 and abs(np.mean(other * xi) - 1) < 0.02
 # %% [markdown]
 r"""
 !!! question "4. Overflow"
-    The other 16-bit type, `float16`, ends at 65,504. What is the largest activation that survives dropout at the rate 0.5 of [@srivastava2014]?
+    The other 16-bit type, `float16`, ends at 65,504. What is the largest activation that survives
+    dropout at the rate 0.5 of [@srivastava2014]?
 """
 
 # %% [markdown] tags=["solution"]

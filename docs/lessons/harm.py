@@ -2,13 +2,15 @@
 r"""
 # When dropout hurts
 
-So far we have mostly given dropout the job that it was made for: a large network, and too little data. It is often advised for
-every network. This lesson collects the cases in which that advice makes a model worse.
+So far we have mostly given dropout the job that it was made for: a large network, and too little
+data. It is often advised for every network. This lesson collects the cases in which that advice
+makes a model worse.
 
 You will be able to recognise four kinds of harm, explain each, and know the remedy. You need
 [the penalty](theory.py#linear-regression) from lesson 3, and [lesson 6](tuning.py).
 
-Unless we say otherwise, each contender gets the better of two learning rates on validation data, and five paired seeds.
+Unless we say otherwise, each contender gets the better of two learning rates on validation data,
+and five paired seeds.
 """
 
 # %%
@@ -22,7 +24,7 @@ train, validation, test = datasets.mnist(side=14)
 
 
 def errors(hidden, size, when=(0, 1), **rates):
-    """Training, validation and test error (%), each with an entry per seed."""
+    """Training, validation and test error (%). Dropout is on during `when`."""
     members = grid(**rates, learning_rate=[0.005, 0.02], seed=range(5))
     rows = [
         np.random.default_rng(m.seed).permutation(8000)[:size] for m in members
@@ -44,9 +46,10 @@ def errors(hidden, size, when=(0, 1), **rates):
 r"""
 ## Too much data, or too little
 
-Dropout trades variance for bias. With ample data there is little variance to trade. And with only a handful of examples, the
-trouble is that most ways of writing a digit were never seen, which no regulariser can mend. So we expect the gain to lie in
-between. We fix the rates at 0.2 for inputs and 0.5 for hidden units, as someone following the usual advice would.
+Dropout trades variance for bias. With ample data there is little variance to trade. And with only a
+handful of examples, the trouble is that most ways of writing a digit were never seen, which no
+regulariser can mend. So we expect the gain to lie in between. We fix the rates at 0.2 for inputs
+and 0.5 for hidden units, as someone following the usual advice would.
 """
 
 # %%
@@ -62,7 +65,8 @@ from dropout_ref.plotting import BLUE, GREEN, ORANGE, band, dots, panel
 
 plain, dropped = by_size[:, 0, 2], by_size[:, 1, 2]
 ax = panel(
-    "The change in test error caused by dropout is uncertain for 20 and 100 images, slightly negative for 1,000, and clearly positive for 8,000.",
+    "The change in test error caused by dropout is uncertain for 20 and 100 "
+    "images, slightly negative for 1,000, and clearly positive for 8,000.",
     size=(4.6, 2.9),
     xlabel="Training images",
     ylabel="Change in test error (points)",
@@ -73,7 +77,8 @@ band(ax, sizes, dropped - plain, color=BLUE, marker="o")
 ax.set_xticks(sizes, [f"{n:,}" for n in sizes])
 ax.minorticks_off()
 show(
-    "With 8,000 images, the usual rates do clear harm. The band is a 95% interval for the paired change from the control (dashed)."
+    "With 8,000 images, the usual rates do clear harm. The band is a 95% "
+    "interval for the paired change from the control (dashed)."
 )
 
 # %% tags=["finding"]
@@ -84,23 +89,28 @@ assert (
     all(c.low < 0 and c.high > -0.5 for c in change[:2]) and plain[0].mean() > 40
 )
 say(f"""
-With 8,000 images, dropout adds {change[-1]:.1f} points of error. It has made the network underfit: its error on its own *training* images is
-{unfitted.mean():.1f}%, where the control has {by_size[-1, 0, 0].mean():.1f}% on those and {plain[-1].mean():.1f}% on the test set. A wider network and a longer run could turn that round, so "too much data" always means
-too much for this network and this budget.
+With 8,000 images, dropout adds {change[-1]:.1f} points of error. It has made the network underfit:
+its error on its own *training* images is {unfitted.mean():.1f}%, where the control has
+{by_size[-1, 0, 0].mean():.1f}% on those and {plain[-1].mean():.1f}% on the test set. A wider
+network and a longer run could turn that round, so "too much data" always means too much for this
+network and this budget.
 
-At the other end we find no harm, and no sure gain. With 20 images the change is {change[0]:+.1f} points, on an error of {plain[0].mean():.0f}%.
+At the other end we find no harm, and no sure gain. With 20 images the change is {change[0]:+.1f}
+points, on an error of {plain[0].mean():.0f}%.
 """)
 
 # %% [markdown]
 r"""
-So we did not find the sweet spot that we predicted. Our mean gain is largest with the fewest images, though it is too noisy to be sure of. [@srivastava2014] did find one, with
-a far larger network: no benefit at 100 or 500 images, and the largest gain at 5,000.
+So we did not find the sweet spot that we predicted. Our mean gain is largest with the fewest
+images, though it is too noisy to be sure of. [@srivastava2014] did find one, with a far larger
+network: no benefit at 100 or 500 images, and the largest gain at 5,000.
 
 ## Too small a network
 
-One hears that a network with several layers cannot underfit. Depth is no protection, though, if the layers are narrow. All that the
-network knows about an image must pass through each of them, and dropout takes part of that away. A layer of $N$ units is left with
-none at all with probability $p^N$.
+One hears that a network with several layers cannot underfit. Depth is no protection, though, if the
+layers are narrow. All that the network knows about an image must pass through each of them, and
+dropout takes part of that away. A layer of $N$ units is left with none at all with probability
+$p^N$.
 """
 
 # %% tags=["browser"]
@@ -112,14 +122,16 @@ rng = np.random.default_rng(0)
 for units, p in [(4, 0.5), (32, 0.95), (640, 0.95)]:
     left = dr.draw_mask(np.ones((4000, units)), p, rng=rng).sum(axis=1)
     print(
-        f"{units:3} units at rate {p}: {left.mean():4.1f} left, none in {np.mean(left == 0):.0%}"
+        f"{units:3} units at rate {p}: {left.mean():4.1f} left, none in "
+        f"{np.mean(left == 0):.0%}"
     )
     assert abs(np.mean(left == 0) - p**units) < 0.02
 
 # %% [markdown]
 r"""
-That suggests that a high rate is harmful only because it leaves so few units. To find out, we raise the rate in two ways. In one the
-hidden layer stays at 32 units. In the other it grows to $32/q$, so that 32 units survive on average.
+That suggests that a high rate is harmful only because it leaves so few units. To find out, we raise
+the rate in two ways. In one the hidden layer stays at 32 units. In the other it grows to $32/q$, so
+that 32 units survive on average.
 """
 
 # %%
@@ -135,7 +147,8 @@ for runs, title, alt in [
     (
         fixed,
         "32 units",
-        "At fixed width, training and test error both climb steeply at high rates.",
+        "At fixed width, training and test error both climb steeply at high "
+        "rates.",
     ),
     (
         widened,
@@ -163,7 +176,8 @@ for runs, title, alt in [
     )
     ax.legend(loc="upper left")
 show(
-    "A high rate makes a small layer underfit: even the training error rises. Bands are 95% intervals."
+    "A high rate makes a small layer underfit: even the training error rises. "
+    "Bands are 95% intervals."
 )
 
 # %% tags=["finding"]
@@ -171,22 +185,26 @@ ruin = dr.paired_difference(fixed[-1, 2], fixed[0, 2])
 assert ruin.low > 5 and fixed[-1, 0].min() > 5
 assert deep_and_narrow[0].min() > 10
 in_wide = dr.paired_difference(widened[-1, 2], wide_control[2])
-assert abs(in_wide.mean) < 1.5
+assert 0 < in_wide.mean < ruin.mean / 5
 say(f"""
-At rate 0.95, the fixed layer has {fixed[-1, 0].mean():.0f}% error on its own training images, and its test error is
-{ruin:.0f} points above the control's. With 640 units, the same rate changes the test error by only {in_wide:+.1f}, against a control of that width. So nearly all of the
-damage came from having too few units left. And underfitting needs no dropout: three layers of four units, trained on 8,000 images, misread
-{dr.estimate(deep_and_narrow[0]):.0f}% of them.
+At rate 0.95, the fixed layer has {fixed[-1, 0].mean():.0f}% error on its own training images, and
+its test error is {ruin:.0f} points above the control's. With 640 units, the same rate still does
+harm, but only {in_wide:.1f} points, against a control of that width. So nearly all of the damage
+came from having too few units left. And underfitting needs no dropout: three layers of four units,
+trained on 8,000 images, misread {dr.estimate(deep_and_narrow[0]):.0f}% of them.
 """)
 
 # %% [markdown]
 r"""
-The playground has [a narrow network](../playground.md?data=spirals&noise=0.1&size=400&width=12&rate=0.5) in which to watch this happen.
+The playground has [a narrow
+network](../playground.md?data=spirals&noise=0.1&size=400&width=12&rate=0.5) in which to watch this
+happen.
 
 ### A rule of thumb
 
-The usual rule is to raise the rate if the network overfits, and lower it if it underfits. Let us follow it. We start a narrow and a wide
-network at rate 0.3, and call a network overfitted if its validation error is more than twice its training error.
+The usual rule is to raise the rate if the network overfits, and lower it if it underfits. Let us
+follow it. We start a narrow and a wide network at rate 0.3, and call a network overfitted if its
+validation error is more than twice its training error.
 """
 
 # %%
@@ -214,18 +232,19 @@ overshot = dr.paired_difference(wide[0.8][2], wide[0.3][2])
 assert list(narrow) == [0.3, 0] and mended.low > 1
 assert list(wide) == [0.3, 0.6, 0.8] and overshot.low > 1
 say(f"""
-For the narrow network the rule works: it removes the dropout, and saves {mended:.1f} points. For the wide one it overshoots. A gap
-between training and validation is still there at the best rate, so the rule keeps climbing, and by rate 0.8 it has lost
-{overshot:.1f} points. Use the gap to choose a direction, and the validation error to decide when to stop.
+For the narrow network the rule works: it removes the dropout, and saves {mended:.1f} points. For
+the wide one it overshoots. A gap between training and validation is still there at the best rate,
+so the rule keeps climbing, and by rate 0.8 it has lost {overshot:.1f} points. Use the gap to choose
+a direction, and the validation error to decide when to stop.
 """)
 
 # %% [markdown]
 r"""
 ### Dropout for part of the time
 
-[@liu2023] report that dropout can help even a network that underfits, if it is used only at the start of training. They call this **early
-dropout**. For networks that overfit they suggest the reverse, **late dropout**, which is off at first. We try both, switching after a fifth
-of the steps.
+[@liu2023] report that dropout can help even a network that underfits, if it is used only at the
+start of training. They call this **early dropout**. For networks that overfit they suggest the
+reverse, **late dropout**, which is off at first. We try both, switching after a fifth of the steps.
 """
 
 # %%
@@ -251,7 +270,8 @@ for name, runs in schedules.items():
     labels = ["always", "early", "late"]
     dots(ax, labels, [runs[label] - runs["never"] for label in labels])
 show(
-    "Rate 0.3 on three schedules, against no dropout (dashed). Small dots are seeds, and bars are 95% intervals."
+    "Rate 0.3 on three schedules, against no dropout (dashed). Small dots are "
+    "seeds, and bars are 95% intervals."
 )
 
 # %% tags=["finding"]
@@ -262,24 +282,27 @@ early, always = (
 late = dr.paired_difference(wide["late"], wide["always"])
 assert 0 < early.mean < always.mean / 2 and -0.7 < late.mean < 0
 say(f"""
-Switching dropout off early avoids most of its harm to the narrow network, {early:+.1f} points in place of {always.mean:+.1f}. But we do not see the
-gain that the paper found in large vision models. Late dropout leans the paper's way: in the wide network it changes the error by {late:+.2f} points, compared with dropping all the time.
+Switching dropout off early avoids most of its harm to the narrow network, {early:+.1f} points in
+place of {always.mean:+.1f}. But we do not see the gain that the paper found in large vision models.
+Late dropout leans the paper's way: in the wide network it changes the error by {late:+.2f} points,
+compared with dropping all the time.
 """)
 
 # %% [markdown]
 r"""
 ## Regression shrinks
 
-A classifier only has to rank its outputs. A regression has to get their size right, and dropout's penalty pulls them towards zero.
-Take $N$ hidden units that all compute the target $y$ exactly, each with the outgoing weight $a/N$. By
-[equation 3.2](theory.py#the-noise), the expected loss is
+A classifier only has to rank its outputs. A regression has to get their size right, and dropout's
+penalty pulls them towards zero. Take $N$ hidden units that all compute the target $y$ exactly, each
+with the outgoing weight $a/N$. By [equation 3.2](theory.py#the-noise), the expected loss is
 
 $$
 y^2 \Big[(1 - a)^2 + \frac{p}{qN}\, a^2\Big], \quad\text{which is least at}\quad a = \frac{qN}{qN + p} . \tag{10.1}
 $$
 
-At test time the network predicts $ay$. With one unit, $a = q$. With four units at rate 0.5, every prediction is 20% too small. More data does not help,
-since the number of examples is nowhere in the formula.
+At test time the network predicts $ay$. With one unit, $a = q$. With four units at rate 0.5, every
+prediction is 20% too small. More data does not help, since the number of examples is nowhere in the
+formula.
 """
 
 # %% tags=["browser"]
@@ -292,8 +315,9 @@ for units in (1, 4, 32):
 
 # %% [markdown]
 r"""
-A trained network has an output bias, which is never dropped, so it shrinks towards the mean target and not towards zero. We fit a line, $y = x$, with
-one hidden layer of 16 ReLUs, and measure the slope of the predictions.
+A trained network has an output bias, which is never dropped, so it shrinks towards the mean target
+and not towards zero. We fit a line, $y = x$, with one hidden layer of 16 ReLUs, and measure the
+slope of the predictions.
 """
 
 # %%
@@ -312,42 +336,50 @@ assert (
     and low.high < 0.99
 )
 say(f"""
-The slope is {exact:.3f} without dropout, {low:.3f} at rate 0.2, and {high:.3f} at rate 0.5. That is further from 1 than equation 10.1 gives for 16 units, since here only some of them are active for any one input, and they are not equal. In deeper networks there is a second error on top of this
+The slope is {exact:.3f} without dropout, {low:.3f} at rate 0.2, and {high:.3f} at rate 0.5. That is
+further from 1 than equation 10.1 gives for 16 units, since here only some of them are active for
+any one input, and they are not equal. In deeper networks there is a second error on top of this
 one, from weight scaling, which we met in lesson 5.
 """)
 
 # %% [markdown]
 r"""
-For regression, keep the rate low, and leave the last hidden layer alone or make it wide.
+Unless it overfits badly, as [the network in lesson 6](tuning.py#your-own-data) did, keep the rate
+low in a regression, and leave the last hidden layer alone or make it wide.
 
 ## Before batch normalisation
 
-A **batch normalisation** layer subtracts the mean of each unit and divides by its standard deviation. In training it takes both from the batch.
-For testing it uses averages that it remembered during training.
+A **batch normalisation** layer subtracts the mean of each unit and divides by its standard
+deviation. In training it takes both from the batch. For testing it uses averages that it remembered
+during training.
 
-Dropout keeps the mean the same in both modes, but not the variance. Let a unit have mean $\mu$ and variance $v$. Its mean square is $v + \mu^2$, and dropout
-multiplies that by $\mathbb E\,\xi^2 = 1/q$. So in training its variance is
+Dropout keeps the mean the same in both modes, but not the variance. Let a unit have mean $\mu$ and
+variance $v$. Its mean square is $v + \mu^2$, and dropout multiplies that by
+$\mathbb E\,\xi^2 = 1/q$. So in training its variance is
 
 $$
 \frac{v + \mu^2}{q} - \mu^2 = v + \frac pq\,(v + \mu^2) . \tag{10.2}
 $$
 
-The layer remembers this larger number, and at test time divides by too much. [@li2019] call it the **variance shift**. With $\mu = 0$ and $p = 0.5$, the
-outputs have half the variance that the next layer was trained on.
+The layer remembers this larger number, and at test time divides by too much. [@li2019] call it the
+**variance shift**. With $\mu = 0$ and $p = 0.5$, the outputs have half the variance that the next
+layer was trained on.
 """
 
 # %% tags=["browser"]
 h = rng.normal(size=100_000)
 remembered = dr.dropout(h, 0.5, training=True, rng=rng).var()
 print(
-    f"remembered {remembered:.2f}; at test time, out comes {h.var() / remembered:.2f}"
+    f"remembered {remembered:.2f}; at test time, out comes "
+    f"{h.var() / remembered:.2f}"
 )
 assert abs(remembered - 2) < 0.05
 
 # %% [markdown]
 r"""
-Each such layer repeats the error. We build a network of three blocks, and try two remedies. One puts dropout only after the last normalisation. The
-other keeps the trained network, and measures the variances again with dropout off. All share one untuned recipe.
+Each such layer repeats the error. We build a network of three blocks, and try two remedies. One
+puts dropout only after the last normalisation. The other keeps the trained network, and measures
+the variances again with dropout off. All share one untuned recipe.
 """
 
 # %%
@@ -423,32 +455,39 @@ assert shifted[2].max() < 0.75 and measured[2].min() > 0.8
 assert measured[1].mean() > shifted[1].mean()
 assert harm.low > 0 and moved.low > 0.3 and regained.mean < harm.mean / 2
 say(f"""
-The shift is plain to see in the last column, and the network that has it is {harm:.1f} points worse than the control. Replacing the three dropout layers by one after the last normalisation removes both, and saves
-{moved:.1f}. But measuring again removes the shift and regains only {regained:.1f} points, and its loss goes up. So in this shallow network the shift is real, and is not the main cause of the harm.
+The shift is plain to see in the last column, and the network that has it is {harm:.1f} points worse
+than the control. Replacing the three dropout layers by one after the last normalisation removes
+both, and saves {moved:.1f}. But measuring again removes the shift and regains only {regained:.1f}
+points, and its loss goes up. So in this shallow network the shift is real, and is not the main
+cause of the harm.
 """)
 
 # %% [markdown]
 r"""
-In a deep network it can be far worse. Li and colleagues report a DenseNet that falls from 77% to 69% accuracy on CIFAR-100 when dropout at rate 0.5 is put in every bottleneck. The safe habit is to
-drop only after the last batch normalisation. Layer normalisation remembers nothing, and so has no such shift.
+In a deep network it can be far worse. Li and colleagues report a DenseNet that falls from 77% to
+69% accuracy on CIFAR-100 when dropout at rate 0.5 is put in every bottleneck. The safe habit is to
+drop only after the last batch normalisation. Layer normalisation remembers nothing, and so has no
+such shift.
 
 ## Summary
 
-- Dropout harms a network that has no capacity to spare, whether because it is narrow or because it has much to learn. The sign is a high training error, measured with dropout off.
+- Dropout harms a network that has no capacity to spare, whether because it is narrow or because it
+  has much to learn. The sign is a high training error, measured with dropout off.
 - In regression it shrinks the predictions, most of all when the last hidden layer is narrow.
 - Before batch normalisation it makes the remembered variances wrong. Put it after the last such layer.
 
 ## Exercises
 
 !!! question "1. Undo the shrinkage"
-    A regression was trained with one layer of $N$ identical units, at rate $p$. Its predictions are too small. Without retraining, how would you mend
-    them? Would averaging over masks do it?
+    A regression was trained with one layer of $N$ identical units, at rate $p$. Its predictions are
+    too small. Without retraining, how would you mend them? Would averaging over masks do it?
 """
 
 # %% [markdown] tags=["solution"]
 r"""
-Divide by $a$, or in practice fit a slope and an intercept on held-out data. Averaging over masks does nothing, for the output is linear in the mask, and
-its mean is the prediction that we already have. The bias is in the weights.
+Divide by $a$, or in practice fit a slope and an intercept on held-out data. Averaging over masks
+does nothing, for the output is linear in the mask, and its mean is the prediction that we already
+have. The bias is in the weights.
 """
 
 # %% tags=["solution"]
@@ -461,12 +500,14 @@ assert abs(np.polyfit(x[:, 0], mended, 1)[0] - 1) < 0.01
 # %% [markdown]
 r"""
 !!! question "2. The shift after a ReLU"
-    A ReLU of a standard normal variable has mean $1/\sqrt{2\pi}$ and mean square ½. By what factor does dropout at rate 0.5 raise its variance?
+    A ReLU of a standard normal variable has mean $1/\sqrt{2\pi}$ and mean square ½. By what factor
+    does dropout at rate 0.5 raise its variance?
 """
 
 # %% [markdown] tags=["solution"]
 r"""
-Its variance is $v = \frac12 - \frac1{2\pi} \approx 0.341$. Equation 10.2 adds ½, so the factor is 2.47. A mean away from zero makes the shift worse.
+Its variance is $v = \frac12 - \frac1{2\pi} \approx 0.341$. Equation 10.2 adds ½, so the factor is
+2.47. A mean away from zero makes the shift worse.
 """
 
 # %% tags=["solution", "browser"]
@@ -477,14 +518,15 @@ assert abs(factor - 2.47) < 0.05
 # %% [markdown]
 r"""
 !!! question "3. A layer in between"
-    Put a linear layer between the dropout and the normalisation, with all $N$ weights equal. Let its inputs have mean 0, variance 1 and correlation $\rho$.
-    Find the shift. When is it small?
+    Put a linear layer between the dropout and the normalisation, with all $N$ weights equal. Let
+    its inputs have mean 0, variance 1 and correlation $\rho$. Find the shift. When is it small?
 """
 
 # %% [markdown] tags=["solution"]
 r"""
-The sum has variance $N + N(N - 1)\rho$, and dropout adds $Np/q$. The factor is $1 + \dfrac{p/q}{1 + (N - 1)\rho}$. It is near 1 for a wide layer whose units back
-each other up, and no better than before if they are unrelated.
+The sum has variance $N + N(N - 1)\rho$, and dropout adds $Np/q$. The factor is
+$1 + \dfrac{p/q}{1 + (N - 1)\rho}$. It is near 1 for a wide layer whose units back each other up,
+and no better than before if they are unrelated.
 """
 
 # %% tags=["solution", "browser"]

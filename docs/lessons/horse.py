@@ -35,48 +35,37 @@ import torch
 from torch.nn.functional import binary_cross_entropy_with_logits as logistic_loss
 
 import dropout_ref as dr
-from dropout_ref.torch import Stack, grid
+from dropout_ref.torch import Member, Stack
 
 SEEDS = 200
 PICTURES = torch.tensor([[1.0] * 5, [1.0] * 5, [0.0] * 5, [0.0] * 5])
 
 
+def glorot(inputs, outputs):
+    """Keras's initial weights, for each seed."""
+    limit = (6 / (inputs + outputs)) ** 0.5
+    return (2 * torch.rand(SEEDS, inputs, outputs) - 1) * limit
+
+
 def train(pictures, settings):
     """One network for each (hidden rate, input rate) and seed."""
-    members = [
-        member
-        for p, r in settings
-        for member in grid(
-            drop_rate=p, input_drop_rate=r, learning_rate=0.001, seed=[0] * SEEDS
-        )
-    ]
-    stack = Stack(
-        [5, 16, 8, 1], members, task="regression"
-    )  # the output is a logit
-    rates = torch.tensor([(r, p, p) for p, r in settings]).T.reshape(
-        3, -1, 1, 1, 1
-    )
+    members = [Member(p, r, learning_rate=0.001) for p, r in settings]
+    members = [member for member in members for _ in range(SEEDS)]
+    stack = Stack([5, 16, 8, 1], members, task="regression")  # gives a logit
+    rates = torch.tensor([(r, p, p) for p, r in settings]).T[..., None, None, None]
 
-    torch.manual_seed(0)  # each draw has one entry per seed, for all the settings
-    for w in stack.weights:  # Glorot's initial weights, as in Keras
-        start = (2 * torch.rand(SEEDS, *w.shape[1:]) - 1) * (
-            6 / sum(w.shape[1:])
-        ) ** 0.5
-        w.data.copy_(start.repeat(len(settings), 1, 1))
+    # Each draw below has one entry per seed, which all the settings share.
+    torch.manual_seed(0)
+    for w in stack.weights:
+        w.data.copy_(glorot(*w.shape[1:]).repeat(len(settings), 1, 1))
     first = stack.weights[0].detach().clone()
     order = torch.rand(1000, 4, SEEDS).argsort(dim=1).flatten(0, 1)
     for rows in order.repeat(1, len(settings)):
         x = pictures[rows, None]
-        masks = [
-            (torch.rand(SEEDS, 1, n) >= p).flatten(0, 1)
-            for n, p in zip([5, 16, 8], rates)
-        ]
+        masks = [torch.rand(SEEDS, 1, n) >= p for n, p in zip([5, 16, 8], rates)]
+        logits = stack.forward(x, [mask.flatten(0, 1) for mask in masks])
         labels = x[:, :, :1]  # it is a horse if it has a tail
-        stack.step(
-            logistic_loss(
-                stack.forward(x, masks), labels, reduction="none"
-            ).flatten()
-        )
+        stack.step(logistic_loss(logits, labels, reduction="none").flatten())
     return stack, first
 
 
@@ -126,10 +115,12 @@ def strips(outputs, title, alt):
 strips(
     horse,
     "A horse, no scenery",
-    "Without dropout the outputs are spread over the whole range from 0 to 1. At rate 0.5 they crowd near 1. At 0.95 they crowd near a half.",
+    "Without dropout the outputs are spread over the whole range from 0 to 1. "
+    "At rate 0.5 they crowd near 1. At 0.95 they crowd near a half.",
 )
 show(
-    "Each dot is one seed, and each bar a median. At rate 0.5, nearly every network says horse."
+    "Each dot is one seed, and each bar a median. At rate 0.5, nearly every "
+    "network says horse."
 )
 
 # %% tags=["finding"]
@@ -185,12 +176,12 @@ r"""
 We did not need to run that. Look at the training set again: its five columns are identical. The names
 "tail" and "grass" are in our heads, and not in the data.
 
-Here is the argument in full. Swap the horse's two columns with those of the grass and the tree, and swap
-the matching rows of the first weight matrix. The training set is unchanged, so the swapped network
-trains exactly as the original does, and ends with its answers to the two probes exchanged. But the
-swapped initial weights are just as likely as the original ones. So over seeds, the two probes have
-**the same distribution of outputs**. This holds for any rate, and for any regulariser that treats the
-inputs alike.
+Here is the argument in full. Swap the horse's two columns with those of the grass and the tree, and
+swap the matching rows of the first weight matrix. The training set is unchanged, so the swapped
+network trains exactly as the original does, and ends with its answers to the two probes exchanged.
+But the swapped initial weights are just as likely as the original ones. So over seeds, the two
+probes have **the same distribution of outputs**. This holds for any rate, and for any regulariser
+that treats the inputs alike.
 """
 
 # %% tags=["browser"]
@@ -213,8 +204,8 @@ r"""
 ## What did dropout change?
 
 Something made the outputs rise. One guess is that dropout evened out the weights of the five
-features. But it cannot have removed the differences between them. The gradient of a first-layer weight $W_{ij}$, from feature $i$ to unit
-$j$ with sum $z_j$, is
+features. But it cannot have removed the differences between them. The gradient of a first-layer
+weight $W_{ij}$, from feature $i$ to unit $j$ with sum $z_j$, is
 
 $$
 \frac{\partial L}{\partial W_{ij}} = x_i\, \frac{\partial L}{\partial z_j} . \tag{11.1}
@@ -250,7 +241,9 @@ shown = {
     "inputs, 0.5": (4, GREEN, "^"),
 }
 ax = panel(
-    "The logit against the number of features that are on. Without dropout it crosses zero at about two features. With either kind of dropout it crosses before one.",
+    "The logit against the number of features that are on. Without dropout it "
+    "crosses zero at about two features. With either kind of dropout it crosses "
+    "before one.",
     size=(4.6, 3),
     xlabel="Features switched on",
     ylabel="Logit (above 0 means horse)",
@@ -260,7 +253,8 @@ for name, (i, color, marker) in shown.items():
     band(ax, range(6), by_count[i], color=color, marker=marker, label=name)
 ax.legend()
 show(
-    "Dropout lowers the amount of evidence that counts as a horse. Lines are means over 200 seeds; their 95% bands are very narrow."
+    "Dropout lowers the amount of evidence that counts as a horse. Lines are "
+    "means over 200 seeds; their 95% bands are very narrow."
 )
 
 # %% tags=["finding"]
@@ -278,24 +272,25 @@ unequal = moved.std(dim=2).amax(dim=(1, 2))  # how unlike the five rows moved
 assert alone[0] < 0.2 and min(alone[2], alone[4]) > 0.7
 assert unequal[:4].max() < 1e-3 and unequal[4] > 0.05
 say("""
-The table gives the median output when just one feature is on. Hidden dropout has moved the threshold,
-for all five features alike, so that a patch of sky is now a horse. Input dropout does break the tie in
-equation 11.1, since it hides features one at a time. But it labels every partial picture "horse", and so
-arrives at the same place.
+The table gives the median output when just one feature is on. Hidden dropout has moved the
+threshold, for all five features alike, so that a patch of sky is now a horse. Input dropout does
+break the tie in equation 11.1, since it hides features one at a time. But it labels every partial
+picture "horse", and so arrives at the same place.
 """)
 
 # %% [markdown]
 r"""
-Why does the threshold move down and not up? The figure shows both ends of the line rising. Under dropout, a
-horse whose active units are all silenced looks like a blank. So the network learns to be less sure about a
-blank, and to give a whole horse a wider margin. Part of a horse inherits both changes.
+Why does the threshold move down and not up? The figure shows both ends of the line rising. Under
+dropout, a horse whose active units are all silenced looks like a blank. So the network learns to be
+less sure about a blank, and to give a whole horse a wider margin. Part of a horse inherits both
+changes.
 
 ## What does find the horse
 
-A feature that goes with the label in the training set, but not in the world, is called **spurious**.
-The cure is data in which the two come apart. We replace one horse by a horse without scenery, and one
-blank by scenery without a horse. To keep the test honest, the probes are again new: a horse under a bare
-sky, and grass with a tree.
+A feature that goes with the label in the training set, but not in the world, is called
+**spurious**. The cure is data in which the two come apart. We replace one horse by a horse without
+scenery, and one blank by scenery without a horse. To keep the test honest, the probes are again
+new: a horse under a bare sky, and grass with a tree.
 """
 
 # %%
@@ -321,7 +316,8 @@ table(
 )
 assert right.min() > 0.9 * SEEDS
 say(
-    "Two better rows do what no drop rate could, for nearly every seed, with or without dropout."
+    "Two better rows do what no drop rate could, for nearly every seed, with or "
+    "without dropout."
 )
 
 # %% [markdown]
@@ -340,7 +336,8 @@ $$
 $$
 
 Setting both derivatives to zero gives $(1 + \lambda)\, w_1 + \rho\, w_2 = 1$ and
-$\rho\, w_1 + (1 + \lambda)\, w_2 = \rho$. Solving them, the weight on the grass relative to that on the tail is
+$\rho\, w_1 + (1 + \lambda)\, w_2 = \rho$. Solving them, the weight on the grass relative to that on
+the tail is
 
 $$
 \frac{w_2}{w_1} = \frac{\lambda\rho}{1 + \lambda - \rho^2} . \tag{11.2}
@@ -372,13 +369,14 @@ method can tell which.
 
 - One run of a small network is an anecdote. Here its output could be almost anything from 0 to 1.
 - Test a detector on what it should reject, as well as on what it should accept.
-- Dropout cannot supply information that the data lack. On the inputs, it spreads a model's trust over the features,
-  spurious ones included.
+- Dropout cannot supply information that the data lack. On the inputs, it spreads a model's trust
+  over the features, spurious ones included.
 
 ## Exercises
 
 !!! question "1. Would weight decay find the horse?"
-    Predict the answer. Then repeat the test with the swapped twin, using weight decay in place of dropout.
+    Predict the answer. Then repeat the test with the swapped twin, using weight decay in place of
+    dropout.
 """
 
 # %% [markdown] tags=["solution"]
@@ -404,7 +402,8 @@ r"""
 # %% [markdown] tags=["solution"]
 r"""
 A horse is blanked with probability $1/32$, and a non-horse always is. By Bayes' rule the answer is
-$(1/32)/(1 + 1/32) = 1/33$, a logit of $-\ln 32 \approx -3.5$. The green curve above starts most of the way there.
+$(1/32)/(1 + 1/32) = 1/33$, a logit of $-\ln 32 \approx -3.5$. The green curve above starts most of
+the way there.
 """
 
 # %% tags=["solution"]
@@ -415,13 +414,14 @@ assert -np.log(32) < by_count[4, 0].mean() < -np.log(32) / 2
 # %% [markdown]
 r"""
 !!! question "3. When the scenery changes"
-    Fit the linear model on data with $\rho = 0.9$, and test it where the grass is unrelated to the label.
-    Find the squared error at rates 0 and 0.5.
+    Fit the linear model on data with $\rho = 0.9$, and test it where the grass is unrelated to the
+    label. Find the squared error at rates 0 and 0.5.
 """
 
 # %% [markdown] tags=["solution"]
 r"""
-With independent features the error is $(1 - w_1)^2 + w_2^2$. At rate 0 the weights are $(1, 0)$, and it is
+With independent features the error is $(1 - w_1)^2 + w_2^2$. At rate 0 the weights are $(1, 0)$,
+and it is
 0. At rate 0.5 they are $(1.19, 0.9)/3.19$, and it is 0.47.
 """
 
@@ -432,16 +432,16 @@ assert abs(np.mean((elsewhere @ w - tail) ** 2) - 0.47) < 0.01
 # %% [markdown]
 r"""
 !!! question "4. Read the source"
-    Section 7.1 of [@srivastava2014] suggests that dropout stops hidden units from depending on one another.
-    Does our result contradict it? Check whether the hidden units of a network trained on the four rows
-    become able to do without each other.
+    Section 7.1 of [@srivastava2014] suggests that dropout stops hidden units from depending on one
+    another. Does our result contradict it? Check whether the hidden units of a network trained on
+    the four rows become able to do without each other.
 """
 
 # %% [markdown] tags=["solution"]
 r"""
-It does not. The paper's claim is about units, and not about which features are the true ones. Silence
-half of the hidden units at random, and the dropout networks still label the training pictures correctly more often. We score the blank as well as the horse,
-having learned that lesson.
+It does not. The paper's claim is about units, and not about which features are the true ones.
+Silence half of the hidden units at random, and the dropout networks still label the training
+pictures correctly more often. We score the blank as well as the horse, having learned that lesson.
 [Lesson 7](coadaptation.py) tests that claim properly.
 """
 

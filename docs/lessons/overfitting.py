@@ -133,7 +133,8 @@ assert np.allclose(true_loss, bias2 + variance + sigma**2, rtol=0.04)
 assert 2 < true_loss.argmin() < 8 and (np.diff(variance) > 0).all()
 ax = panel(
     "Against polynomial degree, squared bias falls to zero while variance rises in a straight "
-    "line. Their sum with the noise is lowest at a small degree, and matches the measured loss.",
+    "line. Their sum with the noise is lowest at a small degree, and matches "
+    "the measured loss.",
     size=(4.6, 3.1),
     xlabel="Degree of the polynomial",
     ylabel="Squared error",
@@ -157,7 +158,7 @@ training to fit the accidents of one data set. Such methods are called **regular
 is one of them.
 
 Do not read the figure as a law that larger models always do worse. For networks it often fails:
-in [lesson 6](tuning.py#width), the widest network generalises best even without dropout.
+[below](#what-causes-overfitting), eight times the width lowers the error.
 
 ## Three sets of data
 
@@ -231,9 +232,10 @@ It is a motivation and not a proof, so we will measure.
 
 ### Where it comes from
 
-Dropout is sometimes credited to a 2014 thesis by two people. The usual sources are two papers, both by the same five authors: Hinton,
-Srivastava, Krizhevsky, Sutskever and Salakhutdinov. The method was announced in a preprint, [@hinton2012]. The long study that most people cite,
-[@srivastava2014], is a journal article with another title and another first author.
+Dropout is sometimes credited to a 2014 thesis by two people. The usual sources are two papers, both
+by the same five authors: Hinton, Srivastava, Krizhevsky, Sutskever and Salakhutdinov. The method
+was announced in a preprint, [@hinton2012]. The long study that most people cite, [@srivastava2014],
+is a journal article with another title and another first author.
 
 ## A first experiment
 
@@ -293,13 +295,15 @@ views = [
         "Cross-entropy loss",
         1,
         1.2,
-        "Without dropout the validation loss turns upward early. With it, it ends lower.",
+        "Without dropout the validation loss turns upward early. With it, it "
+        "ends lower.",
     ),
     (
         "Error (%)",
         100,
         25,
-        "Training error falls to about zero on both sides. Validation error ends lower with dropout.",
+        "Training error falls to about zero on both sides. Validation error "
+        "ends lower with dropout.",
     ),
 ]
 for score, (label, unit, top, alt) in enumerate(views):
@@ -340,8 +344,8 @@ the network grows ever surer of answers that are sometimes wrong.
 r"""
 Every choice has now been made, so we can open the test set. Throughout the course, $a \pm b$ is a
 mean over seeds with its 95% confidence interval: $b = t\,s/\sqrt k$ for $k$ seeds with standard
-deviation $s$, where Student's $t$ is 2.78 for five seeds and 2.36 for eight. A difference whose interval excludes zero
-is unlikely to be luck of the seed.
+deviation $s$, where Student's $t$ is 2.78 for five seeds and 2.36 for eight. A difference whose
+interval excludes zero is unlikely to be luck of the seed.
 """
 
 # %%
@@ -409,9 +413,11 @@ You can watch the same contest on two-dimensional data in the [playground](../pl
 
 ## What causes overfitting?
 
-The usual list has five entries: too many weights, too long a training run, too little data, needless features, and testing on the training data. The last is
-no cause. It only hides overfitting, as our control's perfect training score shows. We can try the other four, by changing one thing at a time in a small network without dropout.
-Needless features come in two kinds, so we add both copies of the pixels and columns of noise.
+The usual list has five entries: too many weights, too long a training run, too little data,
+needless features, and testing on the training data. The last is no cause. It only hides
+overfitting, as our control's perfect training score shows. We can try the other four, by changing
+one thing at a time in a small network without dropout. Needless features come in two kinds, so we
+add both copies of the pixels and columns of noise.
 """
 
 
@@ -452,8 +458,10 @@ assert wider[0].high < 0 and abs(longer[0].mean) < 1 and longer[1].low > 0.1
 assert max(found[2].mean() for found in [base, *causes.values()]) < 0.5
 assert fewer[0].low > 5 and noise[0].low > 3 and abs(copies[0].mean) < 1
 say("""
-Every one of these networks has a training error below 0.5%, so the changes are in how well they generalise. Too little data does great harm, and so do features that are noise. Copies of good features do next to none. Longer training makes the network overconfident, which raises its loss and hardly changes its
-error. And more weights *lower* the error. All of these share one untuned recipe.
+Every one of these networks has a training error below 0.5%, so the changes are in how well they
+generalise. Too little data does great harm, and so do features that are noise. Copies of good
+features do next to none. Longer training makes the network overconfident, which raises its loss and
+hardly changes its error. And more weights *lower* the error. All of these share one untuned recipe.
 """)
 
 # %% [markdown]
@@ -461,10 +469,11 @@ r"""
 ## What this does not show
 
 We gave dropout favourable ground: a large network and little data. A small network, or a brief run
-on plenty of data, can be made worse by it, as [lesson 6](tuning.py) shows. We dropped pixels and
-hidden units together, so we do not yet know which deserves the credit. Other regularisers wait
-until [lesson 8](rivals.py). [Lesson 16](reproduction.py) repeats the comparison on all of MNIST, and dropout wins there too. Our intervals cover the luck of the seed only: all the networks share
-one test set, which is itself a sample.
+on plenty of data, can be made worse by it, as lessons [6](tuning.py) and [10](harm.py) show. We
+dropped pixels and hidden units together, so we do not yet know which deserves the credit. Other
+regularisers wait until [lesson 8](rivals.py). [Lesson 16](reproduction.py) repeats the comparison
+on all of MNIST, and dropout wins there too. Our intervals cover the luck of the seed only: all the
+networks share one test set, which is itself a sample.
 
 ## Summary
 

@@ -2,17 +2,21 @@
 r"""
 # Reproducing the paper
 
-Our lessons use small networks and a thousand digits, so that they run in a minute. Does the same library reach the published numbers on all of MNIST? And do the
-small experiments point the same way as the large one?
+Our lessons use small networks and a thousand digits, so that they run in a minute. Does the same
+library reach the published numbers on all of MNIST? And do the small experiments point the same way
+as the large one?
 
-You will be able to turn a paper's recipe into code, list what the paper leaves out, and tell whether two test errors really differ. You need
-[the two forms of scaling](scaling.py#they-are-one-method) and [max-norm](rivals.py#the-constraint). The training here is **recorded**: a script did it, and this page
-draws and checks its rows.
+You will be able to turn a paper's recipe into code, list what the paper leaves out, and tell
+whether two test errors really differ. You need [the two forms of
+scaling](scaling.py#they-are-one-method) and [max-norm](rivals.py#the-constraint). The training here
+is **recorded**: a script did it, and this page draws and checks its rows.
 
 ## The target
 
-Table 2 of [@srivastava2014] gives the test error of a network with three hidden layers of 1,024 ReLUs, trained on 60,000 digits. With dropout it is 1.25%, and with max-norm as well it is
-1.06%. The table has no such network without dropout. Its baseline, 1.60%, is quoted from another paper and is for another architecture, so we train a control of our own.
+Table 2 of [@srivastava2014] gives the test error of a network with three hidden layers of 1,024
+ReLUs, trained on 60,000 digits. With dropout it is 1.25%, and with max-norm as well it is 1.06%.
+The table has no such network without dropout. Its baseline, 1.60%, is quoted from another paper and
+is for another architecture, so we train a control of our own.
 
 The paper does not give a complete recipe. Here is what it says, and what we did.
 
@@ -26,13 +30,17 @@ The paper does not give a complete recipe. Here is what it says, and what we did
 | Learning rate | Not given | 0.025, rising over the first 2% of the updates, and falling linearly to 0 |
 | Initial weights | Not given | Normal, with variance 2 / inputs (1 / inputs for the output layer) |
 | Updates | 1,000,000 | **50,000** |
-| Tuning | On 10,000 held-out images | **None**: one recipe, fixed in advance |
+| Tuning | On 10,000 held-out images | **None**: one recipe, fixed in advance. Its length and schedule come from one earlier trial, which had been scored on the test set |
 | Runs | No spread is given | Three seeds, paired |
 | Arithmetic | Not given | Matrix products in `bfloat16` for training; all else in 32 bits |
 
-Two of those numbers had to be converted from classic scaling, by the rules of lesson 5. The radius shrinks by each layer's keep probability. For the learning rate we started from the first
-author's public code, which begins at 1 with momentum 0.5. Under momentum $\mu$, a steady gradient moves the weights $1/(1 - \mu)$ times as far, so we keep $\eta/(1 - \mu)$ fixed as well. We use the hidden
-layers' result for all the parameters.
+Two of those numbers had to be converted from classic scaling, by the rules of lesson 5. The radius
+shrinks by each layer's keep probability. For the learning rate we started from the first author's
+public code, which begins at 1 with momentum 0.5. Equation 5.1 multiplies that by $q^2 = 1/4$. Under
+momentum $\mu$, a steady gradient moves the weights $1/(1 - \mu)$ times as far, so we keep
+$\eta/(1 - \mu)$ fixed as well. Strictly, the first matrix would get 0.064, and the biases and the
+whole control 0.1. We use the hidden layers' 0.025 for all, so the control's rate was not chosen for
+it.
 """
 
 # %% tags=["browser"]
@@ -77,7 +85,9 @@ names = {
     "dropout+max-norm": "with max-norm",
 }
 ax = panel(
-    "Test error for three methods, with the paper's values marked. Both dropout methods are below the control, and near the paper's figure for dropout alone.",
+    "Test error for three methods, with the paper's values marked. Both dropout "
+    "methods are below the control, and near the paper's figure for dropout "
+    "alone.",
     size=(4.6, 2.6),
     xlabel="Test error (%)",
 )
@@ -85,9 +95,10 @@ dots(ax, list(names.values()), list(errors.values()), [ORANGE, BLUE, GREEN])
 ax.plot(
     list(paper.values()), np.arange(3) - 0.25, "v", color=INK, label="the paper"
 )
-ax.legend(loc="lower right")
+ax.legend(loc="lower right", bbox_to_anchor=(1, 1))
 show(
-    "Small dots are our seeds, and bars are 95% intervals. The paper's figure without dropout is for a different network. Recorded."
+    "Small dots are our seeds, and bars are 95% intervals. The paper's figure "
+    "without dropout is for a different network. Recorded."
 )
 
 # %% tags=["finding"]
@@ -111,22 +122,28 @@ assert np.allclose(runs.learning_rate, learning_rate)
 assert abs(dropout.mean() - 1.25) < 0.05 and both.min() > 1.06
 assert both.mean() < dropout.mean() < plain.mean() < 1.6
 say(f"""
-Dropout alone reproduces, at {dropout.mean():.2f}% against 1.25%. The best figure does not: with max-norm we get {both.mean():.2f}%, and no seed reaches 1.06%. We trained for a twentieth as long
-and tuned nothing, so that is no evidence against the paper. Our control, at {plain.mean():.2f}%, is better than the quoted baseline. The gain from dropout is therefore {plain.mean() - dropout.mean():.2f} points here, about half of what the paper's table suggests.
+Dropout alone reproduces, at {dropout.mean():.2f}% against 1.25%. The best figure does not: with
+max-norm we get {both.mean():.2f}%, and no seed reaches 1.06%. We trained for a twentieth as long
+and tuned nothing, so that is no evidence against the paper. Our control, at {plain.mean():.2f}%, is
+better than the quoted baseline. So our gain from dropout is
+{dr.paired_difference(plain, dropout):.2f} points, against 0.35 in the paper's table. Three seeds
+cannot tell those apart.
 """)
 
 # %% [markdown]
 r"""
 ## How sure can a test set make us?
 
-Seeds are one source of luck. The test set is another, since it is only a sample of all the digits that people write. If a network's true error rate is $e$, its number of mistakes on $n$ images is
+Seeds are one source of luck. The test set is another, since it is only a sample of all the digits
+that people write. If a network's true error rate is $e$, its number of mistakes on $n$ images is
 binomial. So the measured rate has the standard deviation
 
 $$
 \sqrt{\frac{e\,(1 - e)}{n}} . \tag{16.1}
 $$
 
-For $e = 1.1\%$ and 10,000 images that is 0.10 points, and the 95% interval is twice as wide on each side. No number of seeds reduces it.
+For $e = 1.1\%$ and 10,000 images that is 0.10 points, so the 95% interval is ± 0.2. More seeds
+remove only part of it, since networks misread many of the same images.
 """
 
 # %% tags=["browser"]
@@ -138,16 +155,18 @@ assert np.isclose(measured.std(), 100 * np.sqrt(0.011 * 0.989 / 10_000), rtol=0.
 
 # %% [markdown]
 r"""
-That seems to swallow most of the paper's table. But two networks that are scored on the *same* images share much of this luck, because a hard image is hard for both. So we pair by image, as we pair by seed.
-For each image, take the fraction of one method's networks that misread it, less the same for the other. The mean of those 10,000 differences is the difference in error, and their spread gives its interval.
+That seems to swallow most of the paper's table. But two networks that are scored on the *same*
+images share much of this luck, because a hard image is hard for both. So we pair by image, as we
+pair by seed. For each image, take the fraction of one method's networks that misread it, less the
+same for the other. The mean of those 10,000 differences is the difference in error, and their
+spread gives its interval.
 """
 
 # %%
 wrong = {name: np.zeros(10_000) for name in paper}
 for run in runs.itertuples():
-    wrong[run.method][np.array(run.mistakes.split(), int)] += 1 / len(
-        errors[run.method]
-    )
+    misread = np.array(run.mistakes.split(), int)
+    wrong[run.method][misread] += 1 / len(errors[run.method])
 
 # %% tags=["finding"]
 pairs = [
@@ -171,8 +190,11 @@ assert over_images[0].low > 0 and over_images[1].low > 0
 assert (dropout < plain).all() and over_seeds[0].low < 0
 assert over_seeds[2].low < 0 and over_images[2].low < 0
 say(f"""
-Dropout's gain survives the luck of the test set. It wins with each seed, but the interval over seeds includes zero, since three runs say little about their own spread. The further gain from max-norm, {over_seeds[2].mean:.2f} points, is clear by neither measure.
-So this run agrees with our small experiments on both counts: dropout helps, as in lesson 1, and max-norm adds little to it in a short run, as in lesson 8.
+Dropout's gain survives the luck of the test set. It wins with each seed, but the interval over
+seeds includes zero, since three runs say little about their own spread. The further gain from
+max-norm, {over_seeds[2].mean:.2f} points, is clear by neither measure. So this run agrees with our
+small experiments. Dropout helps, as in lesson 1. And max-norm still adds little to it, with fifty
+times the steps of lesson 8. We did not run max-norm alone.
 """)
 
 # %% tags=["plot"]
@@ -182,22 +204,26 @@ test = datasets.mnist().test
 always = np.flatnonzero(np.min(list(wrong.values()), axis=0) > 0.999)
 assert len(always) >= 20
 ax = panel(
-    "Twenty handwritten digits, many of them ambiguous or badly formed, each with its label.",
+    "Twenty handwritten digits, many of them ambiguous or badly formed, each "
+    "with its label.",
     size=(4.6, 1.4),
 )
 digits(ax, test.x[always[:20]], columns=10)
 for place, label in enumerate(test.y[always[:20]]):
     ax.text(28 * (place % 10), 28 * (place // 10) + 6, label, fontsize=8)
 show(
-    f"The first 20 of the {len(always)} test images that every one of our networks misreads, with their labels."
+    f"The first 20 of the {len(always)} test images that every one of our "
+    "networks misreads, with their labels."
 )
 
 # %% [markdown]
 r"""
 ## Sampling against scaling
 
-Figure 11 of the paper averages $k$ sampled sub-networks, and finds that this draws level with weight scaling at about $k = 50$. We did the same with our max-norm networks, straight after training them. The paper does not say
-which network it used, so we compare each curve with its own weight scaling.
+Figure 11 of the paper averages $k$ sampled sub-networks, and finds that this draws level with
+weight scaling at about $k = 50$. We did the same with our max-norm networks, straight after
+training them. The paper does not say which network it used, so we compare each curve with its own
+weight scaling.
 """
 
 # %%
@@ -218,7 +244,8 @@ read_from_figure = {
     51: 1.05,
 }
 ax = panel(
-    "The extra error of Monte Carlo averaging falls quickly towards zero as masks are added, in our runs and in the paper alike.",
+    "The extra error of Monte Carlo averaging falls quickly towards zero as "
+    "masks are added, in our runs and in the paper alike.",
     size=(4.6, 3),
     xlabel="Masks averaged, $k$",
     ylabel="Extra error (points)",
@@ -237,7 +264,8 @@ ax.set_xticks([1, 3, 10, 30, 100], [1, 3, 10, 30, 100])
 ax.minorticks_off()
 ax.legend()
 show(
-    "Monte Carlo averaging minus weight scaling, with a 95% interval over seeds. Recorded."
+    "Monte Carlo averaging minus weight scaling, with a 95% interval over "
+    "seeds. Recorded."
 )
 
 # %% tags=["finding"]
@@ -248,7 +276,9 @@ assert all(
     for k, e in read_from_figure.items()
 )
 say(f"""
-This reproduces closely. One mask adds {one:.2f} points, and by 51 masks the gap is {fifty:+.2f}. It also confirms what lesson 5 found at small scale: for picking a class, one scaled pass is as good as dozens of sampled ones.
+This reproduces closely. One mask adds {one:.2f} points, and by 51 masks the gap is {fifty:+.2f}. It
+also confirms what lesson 5 found at small scale: for picking a class, one scaled pass is as good as
+dozens of sampled ones.
 """)
 
 # %% [markdown]
@@ -256,13 +286,15 @@ r"""
 ## The rest of the paper
 
 The script knows four more of the paper's MNIST experiments. This table shows which have been run.
+The first would be the most telling: the paper's figure shows no gain at 1,000 images, where [lesson
+1](overfitting.py#a-first-experiment) found one with a much smaller network.
 """
 
 # %% tags=["plot"]
 others = {
     "figure10": (
         "Figure 10, amount of data",
-        "No gain up to 1,000 images, and a clear one from 5,000",
+        "No gain at 100 or 500 images, and a clear one at 5,000",
     ),
     "table10": (
         "Table 10, Gaussian noise",
@@ -272,14 +304,15 @@ others = {
         "Table 9, regularisers",
         "1.62% with L2, 1.35% with max-norm, 1.05% with that and dropout",
     ),
-    "figure9a": ("Figure 9a, the rate", "Level from 0.2 to 0.6"),
-    "figure9b": ("Figure 9b, at fixed expected width", "Best near 0.4"),
+    "figure9a": ("Figure 9a, the rate", "Level at drop rates 0.2 to 0.6"),
+    "figure9b": ("Figure 9b, at fixed expected width", "Best near drop rate 0.4"),
 }
 done = rows[rows.experiment.isin(list(others))]
 lines = ["| Experiment | The paper | Ours |", "|---|---|---|"]
 for key, (name, found) in others.items():
     lines.append(
-        f"| {name} (`{key}`) | {found} | {'Below' if key in set(done.experiment) else 'Not run'} |"
+        f"| {name} (`{key}`) | {found} | "
+        f"{'Below' if key in set(done.experiment) else 'Not run'} |"
     )
 say("\n".join(lines))
 for key, part in done.groupby("experiment"):
@@ -295,8 +328,11 @@ for key, part in done.groupby("experiment"):
 r"""
 ## Run it yourself
 
-In a checkout, after one `python scripts/run.py build`, activate `.venv`. The first command repeats our run, in about 80 minutes on one core of a processor that has `bfloat16` instructions. On any other, leave out `--bfloat16`.
-The second follows the full protocol for every experiment, and is meant for a GPU. It tunes on 10,000 held-out images, retrains five seeds on all 60,000 for 200,000 updates, and tests once.
+In a checkout, after one `python scripts/run.py build`, activate `.venv`. The first command repeats
+our run, in about 80 minutes on one core of a processor that has `bfloat16` instructions. On any
+other, leave out `--bfloat16`. The second runs every experiment, at a fifth of the paper's updates.
+It is meant for a GPU, and has not been run on one. It tunes on 10,000 held-out images, retrains
+five seeds on all 60,000 for 200,000 updates, and tests once.
 
 ```sh
 python scripts/reproduce.py table2 --seeds 3 --updates 50000 --untuned --bfloat16
@@ -307,36 +343,43 @@ python scripts/reproduce.py
 |---|---|
 | `--data FOLDER` | Reads MNIST from there, packed or not, in torchvision's layout too. Otherwise it is downloaded. Either way its checksums are verified. |
 | `--minutes N` | Saves and stops after that long. The same command resumes, as it does after a crash, and ends with the same numbers. |
-| `--out FOLDER` | Puts the rows there. By default they replace those of the same methods in `docs/results/`, which this page reads; its sentences and their checks must then be brought up to date. |
+| `--out FOLDER` | Puts the rows there. By default they replace those of the same methods in `docs/results/`, unless those are from a larger run. This page reads them, and its sentences must then be brought up to date. |
 | `--trial` | Runs tiny networks on the bundled images, to try the script in seconds. |
 
-Each row of [the results](../results/mnist.csv) carries its settings, versions, hardware and commit. Where the paper is silent about the other experiments, `scripts/reproduction/plans.py` has our choices: max-norm in Figure 9 and Table 10,
-none in Figure 10, and L1 for the last fifth of training in Table 9, whose KL row we leave out.
+Each row of [the results](../results/mnist.csv) carries its settings, versions, hardware and commit.
+Where the paper is silent about the other experiments, `scripts/reproduction/plans.py` has our
+choices: max-norm in Figure 9 and Table 10, none in Figure 10, and L1 for the last fifth of training
+in Table 9, whose KL row we leave out.
 """
 
 # %% tags=["plot"]
 origin = runs.iloc[0]
 say(
-    f"Our rows were recorded on {origin.date}, at commit `{origin.commit}`. The processor was {origin.processor}, and the software {origin.versions}."
+    f"Our rows were recorded on {origin.date}, at commit `{origin.commit}`. The "
+    f"processor was {origin.processor}, and the software {origin.versions}."
 )
 
 # %% [markdown]
 r"""
 ## Summary
 
-- With a twentieth of the paper's updates, we match its error for dropout and its curve for Monte Carlo averaging. We do not reach its error with max-norm.
+- With a twentieth of the paper's updates, we match its error for dropout and its curve for Monte
+  Carlo averaging. We do not reach its error with max-norm.
 - A published recipe is rarely complete. Write down what you had to supply, and train your own control.
-- On 10,000 test images, an error near 1% is uncertain by 0.2 points. Compare methods image by image, and over seeds.
+- On 10,000 test images, an error near 1% is uncertain by 0.2 points. Compare methods image by
+  image, and over seeds.
 
 ## Exercises
 
 !!! question "1. How large a test set?"
-    You want to know an error of about 1% to within ± 0.02 points, at 95%. How many test images does that take?
+    You want to know an error of about 1% to within ± 0.02 points, at 95%. How many test images does
+    that take?
 """
 
 # %% [markdown] tags=["solution"]
 r"""
-Set 1.96 times equation 16.1 equal to 0.0002. That gives about 950,000 images, or 95 times MNIST's test set.
+Set 1.96 times equation 16.1 equal to 0.0002. That gives about 950,000 images, or 95 times MNIST's
+test set.
 """
 
 # %% tags=["solution", "browser"]
@@ -347,12 +390,15 @@ assert round(n, -4) == 950_000 and abs(inside.mean() - 0.95) < 0.01
 # %% [markdown]
 r"""
 !!! question "2. Same scores, different evidence"
-    Network A misreads 125 of 10,000 images, and B misreads 106. Is B better if all of its mistakes are also A's? What if they share only 50?
+    Network A misreads 125 of 10,000 images, and B misreads 106. Is B better if all of its mistakes
+    are also A's? What if they share only 50?
 """
 
 # %% [markdown] tags=["solution"]
 r"""
-Only the images on which they differ count. In the first case B wins all 19 of them, which chance will not do. In the second it wins 75 out of 131, which a fair coin often would. So two error rates alone cannot settle it.
+Only the images on which they differ count. In the first case B wins all 19 of them, which chance
+will not do. In the second it wins 75 out of 131, a split that a fair coin matches or exceeds about
+one time in nine. So two error rates alone cannot settle it.
 """
 
 # %% tags=["solution", "browser"]
@@ -368,12 +414,14 @@ for shared, is_clear in [(106, True), (50, False)]:
 # %% [markdown]
 r"""
 !!! question "3. Did the constraint do anything?"
-    The column `mean_norms` has the mean length of the incoming weights in each layer. Were the networks pressing against their limits?
+    The column `mean_norms` has the mean length of the incoming weights in each layer. Were the
+    networks pressing against their limits?
 """
 
 # %% [markdown] tags=["solution"]
 r"""
-Yes. With max-norm every layer ends within 1% of its radius, and without it every layer ends far outside.
+Yes. With max-norm every layer ends within 1% of its radius, and without it every layer ends far
+outside. The hidden layers start at about 1.41, so the limit acts from the first step.
 """
 
 # %% tags=["solution"]

@@ -54,7 +54,8 @@ from dropout_ref.plotting import (
 
 ax = panel(
     "A circle of radius 2.5 inside a square. Max-norm moves the point (3, 4) straight towards the "
-    "origin, onto the circle. Capping each weight moves it to the corner of the square.",
+    "origin, onto the circle. Capping each weight moves it to the corner of the "
+    "square.",
     size=(3.4, 3.2),
     xlabel="$w_1$",
     ylabel="$w_2$",
@@ -82,7 +83,8 @@ for end, color, name, place in [
 ax.plot(3, 4, "o", color=INK)
 ax.text(3.15, 4, "after a step")
 show(
-    "Max-norm returns a unit's weights to the nearest point of the shaded ball, and keeps their direction."
+    "Max-norm returns a unit's weights to the nearest point of the shaded ball, "
+    "and keeps their direction."
 )
 
 # %% [markdown]
@@ -138,9 +140,8 @@ for step, batch in enumerate(stack.batches(*train, steps=1000, rows=rows)):
 
 def errors(data):
     """Error (%) by dropout, radius, learning rate and seed."""
-    error = np.nan_to_num(
-        stack.evaluate(*data).error, nan=0.9
-    )  # as bad as guessing
+    # A network that has diverged counts as guessing.
+    error = np.nan_to_num(stack.evaluate(*data).error, nan=0.9)
     return 100 * error.reshape(2, 3, 5, 5)
 
 
@@ -150,7 +151,8 @@ free = np.reshape(lengths, (-1, 2, 3, 5, 5))[:, :, 0, 2]  # step, dropout, seed
 late_growth = free[-1] - free[15]
 assert dr.paired_difference(late_growth[1], 5 * late_growth[0]).low > 0
 ax = panel(
-    "Without dropout, the length of the weights rises briefly and then stays level. With dropout it goes on rising until the learning rate has decayed.",
+    "Without dropout, the length of the weights rises briefly and then stays "
+    "level. With dropout it goes on rising until the learning rate has decayed.",
     size=(4.6, 2.8),
     xlabel="Training step",
     ylabel="Mean length of $w$",
@@ -196,7 +198,7 @@ for side, title in enumerate(["No dropout", "Dropout"]):
             marker=marker,
             label=f"$c = {c}$" if c else "no limit",
         )
-    ax.legend(loc="upper center", bbox_to_anchor=(0.6, 1))
+    ax.legend(loc="upper center", bbox_to_anchor=(0.45, 1))
 show("""Means over five seeds. A line that leaves the top of the plot ends in networks that have
 collapsed.""")
 
@@ -224,15 +226,18 @@ assert alone.low > 0 and 0 < paired.mean < alone.mean
 assert paired.mean < 0.1 * found[1][0].mean()
 assert cliff[0, 1] < 15 and cliff[0, 0] > 30 and cliff[1].min() > 15
 say(f"""
-The second half does not hold here. It is the network *without* dropout that radius 1 saves from collapse at the largest learning rate, and that gains most from a tuned
-constraint: {alone:.1f} points. With dropout the gain is {paired:.1f}, and no radius prevents the collapse.
+The second half does not hold here. It is the network *without* dropout that radius 1 saves from
+collapse at the largest learning rate, and that gains most from a tuned constraint: {alone:.1f}
+points. With dropout the gain is {paired:.1f}, and no radius prevents the collapse.
 """)
 
 # %% [markdown]
 r"""
-As in the paper, the pair does better than either alone. But we see no sign that max-norm helps *especially* with dropout, and it removes a smaller share of dropout's mistakes than the paper's 15%.
-One difference is the length of training. Growth by noise needs time, and we take a thousand steps where the
-paper took a million. [The reproduction](reproduction.py) tries again with a large network and 50,000 steps, and the gain is still small.
+As in the paper, the pair does better than either alone. But we see no sign that max-norm helps
+*especially* with dropout, and it removes a smaller share of dropout's mistakes than the paper's
+15%. One difference is the length of training. Growth by noise needs time, and we take a thousand
+steps where the paper took a million. [The reproduction](reproduction.py) tries again with a large
+network and 50,000 steps, and the gain is still small.
 
 ## A fair contest
 
@@ -240,15 +245,17 @@ Here are four other ways to fight overfitting.
 
 | Regulariser | What it does |
 |---|---|
-| L2, or weight decay | Adds $\frac\lambda2 \sum w^2$ to the loss, which shrinks every weight in proportion |
+| L2, or weight decay | Adds $\frac\lambda2 \sum w^2$ to the loss, which shrinks every weight in proportion. Lesson 3 had no ½ |
 | L1 | Adds $\lambda \sum \lvert w \rvert$, which pushes small weights to zero |
 | Early stopping | Keeps the checkpoint with the lowest validation error |
 | Augmentation | Trains on altered copies of the data; we shift each digit by a pixel or two |
 
-Comparisons like this are easily rigged, even by accident, for people tune their favourite harder. So we fix the
-rules first. Every method gets twelve trials, with five seeds each. A trial sets the learning rate and all of the method's
-own settings at once, so that a method with more settings must spread its trials more thinly. Validation error
-picks one trial, and only that one's test error is reported. We run each rival alone and together with dropout, which here drops inputs as well as hidden units.
+Comparisons like this are easily rigged, even by accident, for people tune their favourite harder.
+So we fix the rules first. Every method gets twelve trials, with five seeds each. A trial sets the
+learning rate and all of the method's own settings at once, so that a method with more settings must
+spread its trials more thinly. Validation error picks one trial, and only that one's test error is
+reported. We run each rival alone and together with dropout, which here drops inputs as well as
+hidden units.
 """
 
 # %% tags=["recorded"]
@@ -354,12 +361,14 @@ for with_dropout, title, alt in [
     (
         False,
         "Alone",
-        "L2, L1 and early stopping are level with the control. Max-norm is a little better, and augmentation far better.",
+        "L2, L1 and early stopping are level with the control. Max-norm is a "
+        "little better, and augmentation far better.",
     ),
     (
         True,
         "With dropout",
-        "With dropout, every method is over a point better than the control. Augmentation is again far ahead.",
+        "With dropout, every method is over a point better than the control. "
+        "Augmentation is again far ahead.",
     ),
 ]:
     ax = panel(
@@ -395,24 +404,28 @@ assert all(lead.low > 0.3 for lead in leads) and saved(dropout, shifts).low > 1
 assert all(abs(saved(dropout, (name, True)).mean) < 0.2 for name in order[1:5])
 assert on_top.low < 0 < on_top.high
 say(f"""
-Dropout beats each of the general-purpose rivals, and adding one of them to it gains nothing that we can see. Its lead over
-the nearest, max-norm, is {leads[4]:.1f} points. But shifting the digits beats dropout by
-{saved(dropout, shifts):.1f}, and once that is done, dropout saves only {on_top:.2f}.
+Dropout beats each of the general-purpose rivals, and adding one of them to it gains nothing that we
+can see. Its lead over the nearest, max-norm, is {leads[4]:.1f} points. But shifting the digits
+beats dropout by {saved(dropout, shifts):.1f}, and once that is done, dropout saves only
+{on_top:.2f}.
 """)
 
 # %% [markdown]
 r"""
-Augmentation wins because it knows something that the others do not: a shifted 7 is still a 7. Use such knowledge first,
-when you have it. Dropout's merit is that it needs none.
+Augmentation wins because it knows something that the others do not: a shifted 7 is still a 7. Use
+such knowledge first, when you have it. Hidden dropout needs none. Input dropout, which gave the
+larger gain in lesson 6, does assume that the inputs are redundant.
 
-Table 9 of [@srivastava2014] is similar, on all of MNIST. L2 is worst, with or without some L1, then comes max-norm, and then dropout together with either. It has no row for dropout alone, and no
-augmentation. Our ranking rests on one data set, one network and twelve trials. Only a few of those have a good learning rate, so each method's strength is searched coarsely.
+Table 9 of [@srivastava2014] is similar, on all of MNIST. L2 is worst, with or without some L1, then
+comes max-norm, and then dropout together with either. It has no row for dropout alone, and no
+augmentation. Our ranking rests on one data set, one network and twelve trials. Only a few of those
+have a good learning rate, so each method's strength is searched coarsely.
 
 
 ## Summary
 
-- Max-norm limits the length of each unit's incoming weights. It stops the growth that noisy steps cause, and
-  does nothing to a unit that is within the limit.
+- Max-norm limits the length of each unit's incoming weights. It stops the growth that noisy steps
+  cause, and does nothing to a unit that is within the limit.
 - In our short runs it helped more without dropout than with it.
 - With equal tuning, dropout beat L1, L2, early stopping and max-norm, and lost clearly to augmentation.
 
@@ -424,8 +437,10 @@ augmentation. Our ranking rests on one data set, one network and twelve trials. 
 
 # %% [markdown] tags=["solution"]
 r"""
-If $w$ is inside, it is its own nearest point. Otherwise, for any $v$ in the ball, the triangle inequality gives
-$\lVert w - v \rVert \ge \lVert w \rVert - \lVert v \rVert \ge \lVert w \rVert - c$. The shrunken vector is at exactly that distance.
+If $w$ is inside, it is its own nearest point. Otherwise, for any $v$ in the ball, the triangle
+inequality gives
+$\lVert w - v \rVert \ge \lVert w \rVert - \lVert v \rVert \ge \lVert w \rVert - c$. The shrunken
+vector is at exactly that distance.
 """
 
 # %% tags=["solution", "browser"]
@@ -439,14 +454,15 @@ assert np.linalg.norm(w - inside, axis=0).min() >= distance - 1e-12
 # %% [markdown]
 r"""
 !!! question "2. A random walk"
-    A unit has 100 weights, and starts at length 1. Each step adds independent noise of standard deviation 0.01 to
-    every weight. About how long is the vector after 800 steps? And with max-norm at $c = 2$?
+    A unit has 100 weights, and starts at length 1. Each step adds independent noise of standard
+    deviation 0.01 to every weight. About how long is the vector after 800 steps? And with max-norm
+    at $c = 2$?
 """
 
 # %% [markdown] tags=["solution"]
 r"""
-By equation 8.2, each step adds $100 \times 0.01^2 = 0.01$ to the squared length on average. That makes $1 + 8 = 9$, so
-the length is about 3. With the constraint it stays just under 2.
+By equation 8.2, each step adds $100 \times 0.01^2 = 0.01$ to the squared length on average. That
+makes $1 + 8 = 9$, so the length is about 3. With the constraint it stays just under 2.
 """
 
 # %% tags=["solution", "browser"]
@@ -460,15 +476,15 @@ assert 1.9 < np.linalg.norm(held, axis=0).mean() <= 2
 # %% [markdown]
 r"""
 !!! question "3. Which axis?"
-    PyTorch stores a linear layer's weights with shape (outputs, inputs), the transpose of ours. Over which
-    axis must the norm run? Check your answer against
+    PyTorch stores a linear layer's weights with shape (outputs, inputs), the transpose of ours.
+    Over which axis must the norm run? Check your answer against
     [`constrain_max_norm`][dropout_ref.torch.constrain_max_norm].
 """
 
 # %% [markdown] tags=["solution"]
 r"""
-Over axis 1, since each row holds one unit's incoming weights. The wrong axis raises no error, and limits the
-outgoing weights instead.
+Over axis 1, since each row holds one unit's incoming weights. The wrong axis raises no error, and
+limits the outgoing weights instead.
 """
 
 # %% tags=["solution"]
@@ -486,13 +502,14 @@ assert torch.allclose(layer.weight.norm(dim=1), torch.full([4], 2.0))
 # %% [markdown]
 r"""
 !!! question "4. How to rig it"
-    Give dropout its best trial, and each rival only its median one. How much larger does dropout's lead over L2 become?
+    Give dropout its best trial, and each rival only its median one. How much larger does dropout's
+    lead over L2 become?
 """
 
 # %% [markdown] tags=["solution"]
 r"""
-It grows by over a third, although every number reported would be true. When you read a comparison, look for the
-tuning budget of the losers.
+It grows by over a third, although every number reported would be true. When you read a comparison,
+look for the tuning budget of the losers.
 """
 
 # %% tags=["solution"]

@@ -8,7 +8,8 @@ correction, what does a wrong one cost, and is even the right one exact?
 
 You will be able to convert between the two conventions in use, recognise three scaling bugs by
 their symptoms, and decide when to sample masks instead. You need [lesson 2](from-scratch.py),
-Jensen's inequality from [lesson 3](theory.py#logistic-regression), and the [two means](ensemble.py#two-ways-to-average) of lesson 4.
+Jensen's inequality from [lesson 3](theory.py#logistic-regression), and the [two
+means](ensemble.py#two-ways-to-average) of lesson 4.
 
 ## Keep probability or drop rate?
 
@@ -129,7 +130,8 @@ assert (
 )
 ax = panel(
     "The difference from the classic network's loss at each step. With the recipe converted it "
-    "stays at rounding error. With the recipe copied it is large from the second step on.",
+    "stays at rounding error. With the recipe copied it is large from the "
+    "second step on.",
     size=(4.6, 2.7),
     xlabel="Training step",
     ylabel="Gap to the classic loss",
@@ -199,11 +201,13 @@ curves = {p: np.array([scores(p, c) for c in factors]) for p in rates}
 views = [
     (
         "Test loss",
-        "Test loss against the factor is a valley whose floor is a little below 1.",
+        "Test loss against the factor is a valley whose floor is a little below "
+        "1.",
     ),
     (
         "Test error (%)",
-        "Test error against the factor is nearly flat, except at the smallest factors.",
+        "Test error against the factor is nearly flat, except at the smallest "
+        "factors.",
     ),
 ]
 for score, (label, alt) in enumerate(views):
@@ -330,7 +334,8 @@ dropout on. In testing it is {right:.2f} with the right scaling, and {unscaled:.
 
 # %% [markdown]
 r"""
-The [playground](../playground.md?mode=unscaled) lets you commit each of these bugs on a network that you have just trained.
+The [playground](../playground.md?mode=unscaled) lets you commit each of these bugs on a network
+that you have just trained.
 
 ## Where weight scaling is exact
 
@@ -478,12 +483,14 @@ views = [
     (
         1,
         "Extra error (points)",
-        "The extra error of Monte Carlo averaging falls to zero as masks are added.",
+        "The extra error of Monte Carlo averaging falls to zero as masks are "
+        "added.",
     ),
     (
         0,
         "Extra loss",
-        "Its extra loss falls through zero, and ends just below that of weight scaling.",
+        "Its extra loss falls through zero, and ends just below that of weight "
+        "scaling.",
     ),
 ]
 for score, label, alt in views:
@@ -527,8 +534,9 @@ subject of [lesson 14](uncertainty.py).
 - Scale once, by the keep probability: divide by $q$ in training, or multiply by $q$ in testing. The
   two are identical once the recipe is converted.
 - In a ReLU classifier, a wrong factor spoils the probabilities and can leave the accuracy alone.
-- Weight scaling is exact when everything after the mask is linear, and in general not otherwise. It is a very good way to pick
-  a class. If you need probabilities or real values, compare it with sampling.
+- Weight scaling is exact when everything after the mask is linear, and in general not otherwise. It
+  is a very good way to pick a class. If you need probabilities or real values, compare it with
+  sampling.
 
 ## Exercises
 

@@ -55,7 +55,8 @@ for title, y, alt in [
     ax.plot(*np.nonzero(y[0]), "s", color=BLUE, markersize=6)
     ax.grid(False)
 show(
-    "One sequence at rate 0.3, with the kept elements in blue. Fresh masks leave hardly any row unbroken."
+    "One sequence at rate 0.3, with the kept elements in blue. Fresh masks "
+    "leave hardly any row unbroken."
 )
 
 # %% [markdown]
@@ -86,8 +87,8 @@ to the next. That is what `nn.LSTM(dropout=...)` does. [@gal2016rnn] do drop alo
 locked mask, which amounts to thinning the weights once for each sequence.
 
 An LSTM carries two vectors forward: a **cell** $c$, which is its memory, and an output $h$, which
-steers the next step's gates. We try fresh and locked masks on $h$, and fresh masks on the cell. Our LSTM reads a digit one row at a
-time, so it must remember the top of the image for 14 steps.
+steers the next step's gates. We try fresh and locked masks on $h$, and fresh masks on the cell. Our
+LSTM reads a digit one row at a time, so it must remember the top of the image for 14 steps.
 """
 
 # %% tags=["recorded"]
@@ -134,7 +135,8 @@ def descend(model, batches, loss_of, learning_rate):
 
 # %% [markdown]
 r"""
-Each contender gets six trials on validation data, with two seeds of their own. The winner is tested with five new seeds, on 1,000 training images each.
+Each contender gets six trials on validation data, with two seeds of their own. The winner is tested
+with five new seeds, on 1,000 training images each.
 """
 
 # %% tags=["recorded"]
@@ -205,8 +207,10 @@ locking = dr.paired_difference(tuned["fresh on h"], tuned["locked on h"])
 assert min(fresh.low, locked.low) > 0 > cell.mean and locking.mean < 0
 assert found["fresh on c", "rate 0.5"].test.min() > tuned["none"].max()
 say(f"""
-Dropping the cell does not help even at the lowest rate that we tried, and does harm at 0.5. (The last column keeps each winner's learning rate.) Dropping $h$ saves {fresh:.1f} points with fresh masks, and {locked:.1f} with locked ones. So here locking
-brings no advantage. Our sequences are short, and this is not the language task on which it made its name.
+Dropping the cell does not help even at the lowest rate that we tried, and does harm at 0.5. (The
+last column keeps each winner's learning rate.) Dropping $h$ saves {fresh:.1f} points with fresh
+masks, and {locked:.1f} with locked ones. So here locking brings no advantage. Our sequences are
+short, and this is not the language task on which it made its name.
 """)
 
 # %% [markdown]
@@ -220,7 +224,8 @@ the block, and at one before it.
 
 ![A Transformer block drawn as a vertical line with two side branches. Dropout sits on the embeddings, on the attention weights, inside the feed-forward branch, and at the end of each branch. None sits on the line between the blocks.](../figures/transformer.svg)
 /// figure-caption
-The five sites. After the first, all are on the branches, and the running vector itself is never dropped.
+The five sites. After the first, all are on the branches, and the running vector itself is never
+dropped.
 ///
 
 | Site | Drops | Where you meet it |
@@ -318,7 +323,7 @@ penalty that dropout adds can only move the target.
 To test that, we invent a language. It has eight symbols, and the chance of the next one depends on the
 two before, through a random table $P(c \mid a, b)$. No model can do better than the table itself, whose
 average loss is the **entropy** of the language. So we can report the **excess loss** above that floor,
-for which 0 is perfect.
+for which 0 is perfect. Our losses use natural logarithms, whose unit is the **nat**.
 """
 
 
@@ -360,10 +365,11 @@ def curve(model, chances, size, steps, learning_rate, seed):
 
 # %% [markdown]
 r"""
-Every model trains for 1,000 steps. One group reads 32,000 sequences once, and the other reads 500
-sequences 64 times. A third group starts from a model of the first that had no dropout, and is **fine-tuned** on
-only 200 sequences of a dialect, in which a quarter of the table has changed. Each drop rate gets the
-better of two learning rates, and each of five seeds has its own language.
+Two groups of models train for 1,000 steps. One reads 32,000 sequences once, and the other reads 500
+sequences 64 times. A third group starts from a model of the first that had no dropout, and is
+**fine-tuned** for 200 steps on only 200 sequences of a dialect, in which a quarter of the table has
+changed. Each drop rate gets the better of two learning rates, and each of five seeds has its own
+language.
 """
 
 # %% tags=["recorded"]
@@ -408,12 +414,14 @@ for data, title, alt in [
     (
         "fresh",
         "Fresh text",
-        "All three curves fall steadily, and the one without dropout is lowest throughout.",
+        "All three curves fall steadily, and the one without dropout is lowest "
+        "throughout.",
     ),
     (
         "repeated",
         "Repeated text",
-        "Without dropout the loss turns upward early and climbs. With dropout it falls and stays low.",
+        "Without dropout the loss turns upward early and climbs. With dropout "
+        "it falls and stays low.",
     ),
 ]:
     ax = panel(
@@ -438,7 +446,8 @@ for data, title, alt in [
         )
     ax.legend(loc="upper center")
 show(
-    "The same model and the same number of steps, with opposite conclusions. Bands are 95% intervals over five seeds. Recorded."
+    "The same model and the same number of steps, with opposite conclusions. "
+    "Bands are 95% intervals over five seeds. Recorded."
 )
 
 # %% tags=["finding"]
@@ -462,19 +471,25 @@ assert fresh.high < 0 < min(repeated.low, tuned.low)
 assert dr.paired_difference(at_its_best, final["repeated", 0.1]).low > 0
 assert final["fine-tuned", 0.3].mean() > final["fine-tuned", 0].mean()
 say(f"""
-On fresh text, rate 0.1 adds {-fresh.mean:.3f} ± {fresh.margin:.3f} to the loss. On repeated text it removes {repeated:.2f}, and it beats even the control's
-best checkpoint, at {at_its_best.mean():.2f}. Fine-tuning repeats a small corpus too, and there it removes {tuned:.3f}; but rate 0.3 is too much. The best result on fresh text is far below the best on repeated text, so dropout is no substitute for new data.
+On fresh text, rate 0.1 adds {-fresh.mean:.3f} ± {fresh.margin:.3f} to the loss. On repeated text it
+removes {repeated:.2f}, and it beats even the control's best checkpoint, at
+{at_its_best.mean():.2f}. Fine-tuning repeats a small corpus too, and there it removes {tuned:.3f};
+but rate 0.3 is too much. The best result on fresh text is far below the best on repeated text, so
+dropout is no substitute for new data.
 """)
 
 # %% [markdown]
 r"""
-Reports from large models agree. PaLM was pre-trained without dropout, and mostly fine-tuned at 0.1 ([@chowdhery2022]). [@liu2025] found that leaving dropout out improved models that were
-pre-trained in one pass. And when pre-training data were repeated many times, [@xue2023] found dropout the one regulariser that clearly limited the damage.
+Reports from large models agree. PaLM was pre-trained without dropout, and mostly fine-tuned at 0.1
+([@chowdhery2022]). [@liu2025] found that leaving dropout out improved models that were pre-trained
+in one pass. And when pre-training data were repeated many times, [@xue2023] found dropout the one
+regulariser that clearly limited the damage.
 
 ## Summary
 
 - Never put a chain of masks in the path of a memory. In an LSTM, drop $h$, and spare the cell.
-- A Transformer has five dropout sites, and one of them is hidden inside attention. Drop attention weights after the softmax.
+- A Transformer has five dropout sites, and one of them is hidden inside attention. Drop attention
+  weights after the softmax.
 - Ask how often each example will be seen. If the answer is once, leave dropout out.
 
 ## Exercises
@@ -495,12 +510,15 @@ assert abs(masks.all(axis=1).mean() - 0.5) < 0.02
 # %% [markdown]
 r"""
 !!! question "2. Why not lock the memory?"
-    With a locked mask on the copied memory, a unit survives to the end with probability $q$. That sounds much better. What goes wrong?
+    With a locked mask on the copied memory, a unit survives to the end with probability $q$. That
+    sounds much better. What goes wrong?
 """
 
 # %% [markdown] tags=["solution"]
 r"""
-A survivor is divided by $q$ at every step, so it ends $q^{-T}$ times too large: 194 times, for rate 0.1 and 50 steps. A locked mask is safe on $h$, which passes through bounded gates before it is used again.
+A survivor is divided by $q$ at every step, so it ends $q^{-T}$ times too large: 194 times, for rate
+0.1 and 50 steps. A locked mask is safe on $h$, which passes through bounded gates before it is used
+again.
 """
 
 # %% tags=["solution", "browser"]
@@ -513,12 +531,15 @@ assert np.unique(memory).round().tolist() == [0, 194]
 # %% [markdown]
 r"""
 !!! question "3. Sharp attention"
-    Find the variance of the sum of a row of attention weights $a_j$ after dropout. Which suffers more: a head that looks at one position, or one that looks at sixteen equally?
+    Find the variance of the sum of a row of attention weights $a_j$ after dropout. Which suffers
+    more: a head that looks at one position, or one that looks at sixteen equally?
 """
 
 # %% [markdown] tags=["solution"]
 r"""
-By equation 3.2 it is $\frac pq \sum_j a_j^2$. That is $p/q$ for one position, and a sixteenth as much for sixteen. So site 2 penalises sharp attention, even where the task calls for it, as ours does.
+By equation 3.2 it is $\frac pq \sum_j a_j^2$. That is $p/q$ for one position, and a sixteenth as
+much for sixteen. So site 2 penalises sharp attention, even where the task calls for it, as ours
+does.
 """
 
 # %% tags=["solution", "browser"]

@@ -2,9 +2,10 @@
 r"""
 # Theory: dropout as a penalty
 
-Weight decay regularises by adding a term to the loss: a multiple of the sum of squared weights. Dropout seems to do something quite
-different, since it changes the network and leaves the formula for the loss alone. In this lesson we
-average over the masks, and find that dropout has been adding a term to the loss all along.
+Weight decay regularises by adding a term to the loss: a multiple of the sum of squared weights.
+Dropout seems to do something quite different, since it changes the network and leaves the formula
+for the loss alone. In this lesson we average over the masks, and find that dropout has been adding
+a term to the loss all along.
 
 You will derive that term exactly for linear regression and approximately for logistic regression,
 and then test whether it explains why dropout helps a deep network. You need
@@ -260,8 +261,8 @@ $$
 
 This is the ridge penalty again, with a new factor. $\pi(1 - \pi)$ is largest when the model is
 undecided, and near zero when it is sure. Summed over the examples $i$, weight $j$ costs in
-proportion to $\sum_i \pi_i (1 - \pi_i)\, x_{ij}^2$. So a weight is cheap if its feature is rarely non-zero, or
-if it appears in examples that the model classifies with confidence.
+proportion to $\sum_i \pi_i (1 - \pi_i)\, x_{ij}^2$. So a weight is cheap if its feature is rarely
+non-zero, or if it appears in examples that the model classifies with confidence.
 
 The expansion assumed that the noise is small. Enumeration shows what happens when it is not.
 """
@@ -493,7 +494,8 @@ assert np.isclose(chance @ (xi.mean(axis=1) - 1) ** 2, 0.25)
 # %% [markdown]
 r"""
 !!! question "5. The penalty in code"
-    Write the amount that dropout on the inputs adds to the mean squared error of the linear model `X @ w`.
+    Write the amount that dropout on the inputs adds to the mean squared error of the linear model
+    `X @ w`.
 """
 
 # %% tags=["exercise", "raises-exception"]

@@ -12,14 +12,15 @@ you can take on trust.
 
 ## What to expect
 
-[Lesson 3](theory.py#linear-regression) showed that, in linear regression, dropout is a penalty of strength $p/q$. A penalty
-buys lower variance with higher bias, so the error should first fall with the rate and then rise.
+[Lesson 3](theory.py#linear-regression) showed that, in linear regression, dropout is a penalty of
+strength $p/q$. A penalty buys lower variance with higher bias, so the error should first fall with
+the rate and then rise.
 
 We can say more with one line of arithmetic. Let a unit average $N$ inputs that all equal 1. By
 [equation 3.2](theory.py#the-noise) its sum has mean 1 and variance $p/(qN)$. With 16 inputs, a rate
-of 0.2 gives a variance of $1/64$. With 256 inputs it takes a rate of 0.8 to give as much. So a wider
-layer should want a higher rate. More data leaves this mask noise alone. But it lowers the other variance,
-that of equation 1.1, which leaves less to cure, so it should want a lower rate.
+of 0.2 gives a variance of $1/64$. With 256 inputs it takes a rate of 0.8 to give as much. So a
+wider layer should want a higher rate. More data leaves this mask noise alone. But it lowers the
+other variance, that of equation 1.1, which leaves less to cure, so it should want a lower rate.
 """
 
 # %% tags=["browser"]
@@ -168,7 +169,8 @@ worse generalisation.
 r"""
 ### A rate for each layer
 
-Does the same hold within one network? We give it a wide layer and a narrow one, and drop from one at a time.
+Does the same hold within one network? We give it a wide layer and a narrow one, and drop from one
+at a time.
 """
 
 # %%
@@ -346,8 +348,8 @@ at $z = qy$, so every prediction comes out too small. The advice to leave output
 default.
 
 Should dropout come before the activation or after it? For a ReLU it makes no difference, since
-$\max(0, \xi z) = \xi \max(0, z)$ for the noise $\xi = m/q$, which is never negative. For other activations, put it after. A sigmoid
-would turn a dropped 0 into 0.5.
+$\max(0, \xi z) = \xi \max(0, z)$ for the noise $\xi = m/q$, which is never negative. For other
+activations, put it after. A sigmoid would turn a dropped 0 into 0.5.
 
 ### Inputs and hidden units together
 
@@ -363,7 +365,8 @@ on_validation, on_test = errors(
 # %% tags=["plot"]
 ax = panel(
     "Change in error against the input rate, for three hidden rates. Each curve is a shallow "
-    "valley. The curve for the highest hidden rate is worst, and turns up soonest.",
+    "valley. The curve for the highest hidden rate is worst, and turns up "
+    "soonest.",
     size=(4.6, 3.1),
     xlabel="Drop rate of the inputs",
     ylabel="Change in validation error (points)",
@@ -429,10 +432,10 @@ assert dr.paired_difference(runner_up, held_out[best]).low < 0
 assert plateau < 0.5 * step_down and plateau < 2 * luck
 say(f"""
 On validation data the two leading rates cannot be told apart, and their neighbours are only a
-little worse. The test set confirms it: every rate from 0.2 to 0.5 lands within {plateau:.2f} points of the others, while
-the step down from no dropout is {step_down:.2f}. Changing only the seed, and with it the training
-images, moves a result by about {luck:.2f} (one standard deviation). Finding the right region
-matters. The second decimal place of the rate does not.
+little worse. The test set confirms it: every rate from 0.2 to 0.5 lands within {plateau:.2f} points
+of the others, while the step down from no dropout is {step_down:.2f}. Changing only the seed, and
+with it the training images, moves a result by about {luck:.2f} (one standard deviation). Finding
+the right region matters. The second decimal place of the rate does not.
 """)
 
 # %% [markdown]
@@ -482,12 +485,14 @@ print(result)
 # %% tags=["plot"]
 result.plot(
     panel(
-        "Training error rises steadily with the rate. Validation error falls, flattens and rises."
+        "Training error rises steadily with the rate. Validation error falls, "
+        "flattens and rises."
     )
 )
 result.plot_history(
     panel(
-        "Without dropout, validation error rises as training goes on. At moderate rates it stays level."
+        "Without dropout, validation error rises as training goes on. At "
+        "moderate rates it stays level."
     )
 )
 assert (np.diff(result.train.error.mean(axis=1)) > 0).all()
@@ -627,17 +632,17 @@ doubt = ", which cannot be told from zero" if by_search.low <= 0 else ""
 assert by_grid.low > 0 and by_search.mean < by_grid.mean + 0.3
 say(f"""
 The search gains {by_search:.1f} points over the control{doubt}. The borrowed rates gain
-{by_grid:.1f}. So the automatic search did not improve on our coarse grid. Fifteen trials, each judged on one seed,
-are few for three settings. For real work, give it many more, and hand it a sensible first trial with
-`study.enqueue_trial`.
+{by_grid:.1f}. So the automatic search did not improve on our coarse grid. Fifteen trials, each
+judged on one seed, are few for three settings. For real work, give it many more, and hand it a
+sensible first trial with `study.enqueue_trial`.
 """)
 
 # %% [markdown]
 r"""
 ## Summary
 
-- Wide networks that overfit can use the most dropout. Narrow networks, and short runs on ample data, may
-  want none. Always include rate 0.
+- Wide networks that overfit can use the most dropout. Narrow networks, and short runs on ample
+  data, may want none. Always include rate 0.
 - Drop after the hidden activations, and from the inputs if they are redundant. Leave the outputs
   alone.
 - The optimum is broad. A coarse grid with paired seeds tells you more than a fine one without.

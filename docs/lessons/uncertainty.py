@@ -2,19 +2,24 @@
 r"""
 # Uncertainty
 
-Leave dropout on at test time, and one network gives many answers. Where they disagree, perhaps the network does not know. That is
-**Monte Carlo dropout**, or MC dropout, and it is popular because it is nearly free. How far can you trust it?
+Leave dropout on at test time, and one network gives many answers. Where they disagree, perhaps the
+network does not know. That is **Monte Carlo dropout**, or MC dropout, and it is popular because it
+needs no new training. How far can you trust it?
 
-You will be able to compute its error bars correctly, test any error bar for coverage and calibration, and name the places where this one
-fails. You need [the two means](ensemble.py#two-ways-to-average) of lesson 4.
+You will be able to compute its error bars correctly, test any error bar for coverage and
+calibration, and name the places where this one fails. You need [the two
+means](ensemble.py#two-ways-to-average) of lesson 4.
 
 ## MC dropout, and two kinds of doubt
 
-Run the network $T$ times on one input, each time with a new mask, and call the outputs $f_1, \dots, f_T$. [@gal2016mc] argued that, for a network trained with dropout and weight decay, these can be
-read as draws from an approximate Bayesian posterior: each sub-network is one opinion about the true function. We test the method as it is often used, without the weight decay.
+Run the network $T$ times on one input, each time with a new mask, and call the outputs
+$f_1, \dots, f_T$. (This is the averaging of [lesson 5](scaling.py#how-many-masks-match-it), with
+$T$ for its $k$.) [@gal2016mc] argued that, for a network trained with dropout and weight decay,
+these can be read as draws from an approximate Bayesian posterior: each sub-network is one opinion
+about the true function. We test the method as it is often used, without the weight decay.
 
-A new measurement is uncertain for two reasons. We do not know the function, and the measurement has noise of its own, with variance $\sigma^2$. The two are
-independent, so their variances add:
+A new measurement is uncertain for two reasons. We do not know the function, and the measurement has
+noise of its own, with variance $\sigma^2$. The two are independent, so their variances add:
 
 $$
 \begin{aligned}
@@ -23,8 +28,9 @@ $$
 \end{aligned} \tag{14.1}
 $$
 
-More data should shrink the first term, and cannot shrink the second. If three passes give 1.7, 2 and 2.3, and the noise has standard deviation 0.4,
-then the variance is $0.09 + 0.16$, and the error bar is 0.5. Adding the standard deviations would give 0.7, and forgetting the noise would give 0.3.
+More data should shrink the first term, and cannot shrink the second. If three passes give 1.7, 2
+and 2.3, and the noise has standard deviation 0.4, then the variance is $0.09 + 0.16$, and the error
+bar is 0.5. Adding the standard deviations would give 0.7, and forgetting the noise would give 0.3.
 """
 
 # %% tags=["browser"]
@@ -37,8 +43,9 @@ assert np.isclose(spread, 0.5)
 
 # %% [markdown]
 r"""
-For a PyTorch model, [`mc_predict`][dropout_ref.torch.mc_predict] does the sampling. It switches on the dropout and nothing else, which
-`model.train()` would [get wrong](../debugging.py#sampling-damages-the-model).
+For a PyTorch model, [`mc_predict`][dropout_ref.torch.mc_predict] does the sampling. It switches on
+the dropout and nothing else, which `model.train()` would [get
+wrong](../debugging.py#sampling-damages-the-model).
 """
 
 # %%
@@ -60,9 +67,11 @@ assert torch.allclose(bars**2, prediction.samples.var(dim=0) + 0.16)
 r"""
 ## A curve with a gap
 
-We take a wave with noise of 0.1, and cut a gap out of the middle. An honest error bar should be narrow at the data, and wide in the gap and beyond the
-ends. The rival is a **deep ensemble**: five networks without dropout, trained separately, whose outputs take the place of the passes. Both are told the
-true noise, and both have the same untuned recipe. (Five outputs give only a rough variance, which by itself costs the ensemble some coverage. Dropout gets 200 passes.)
+We take a wave with noise of 0.1, and cut a gap out of the middle. An honest error bar should be
+narrow at the data, and wide in the gap and beyond the ends. The rival is a **deep ensemble**: five
+networks without dropout, trained separately, whose outputs take the place of the passes. Both are
+told the true noise, and both have the same untuned recipe. (Five outputs give only a rough
+variance, which by itself costs the ensemble some coverage. Dropout gets 200 passes.)
 """
 
 # %%
@@ -127,7 +136,8 @@ for key, name in names.items():
     )
     color = GREEN if key == "ensemble" else BLUE
     ax = panel(
-        f"{name}: a fitted curve with a shaded band, over two clusters of points. The true wave leaves the band beyond the data.",
+        f"{name}: a fitted curve with a shaded band, over two clusters of "
+        "points. The true wave leaves the band beyond the data.",
         size=(3.7, 2.3),
         title=name,
         xlabel="$x$",
@@ -141,7 +151,8 @@ for key, name in names.items():
     ax.plot(places, truth(places), "--", color=ORANGE, linewidth=1.2)
     ax.plot(x, y, ".", color=INK, markersize=3)
 show(
-    """The first seed's predictions, with bands of 1.96 standard deviations that should hold 95% of new measurements. The dashed line is the truth."""
+    """The first seed's predictions, with bands of 1.96 standard deviations that should hold 95% of new
+measurements. The dashed line is the truth."""
 )
 
 # %% [markdown]
@@ -180,22 +191,26 @@ near, gap, far = np.mean(list(covered.values()), axis=2).T
 assert abs(near[[0, 1, 3]] - 95).max() < 5 and near[2] < 88 and far.max() < 85
 assert gap[:3].min() < 80
 say(f"""
-At the data, the low rates and the ensemble keep their promise, mostly because they were told the noise. Rate 0.5 cannot even fit the curve. In the gap, coverage swings widely with the rate and the seed.
-Beyond the data no method comes near 95%, and the best covers {far.max():.0f}%.
+At the data, the low rates and the ensemble keep their promise, mostly because they were told the
+noise. Rate 0.5 cannot even fit the curve. In the gap, coverage swings widely with the rate and the
+seed. Beyond the data no method comes near 95%, and the best covers {far.max():.0f}%.
 """)
 
 # %% [markdown]
 r"""
 ### The rate sets the width
 
-The doubt about a function should shrink as data accumulate. [@osband2016] objected that what dropout measures is of another kind, and a
-small model shows why. Take the $N$ equal units of [lesson 10](harm.py#regression-shrinks), whose output is $ay$. By [equation 3.2](theory.py#the-noise), the passes have standard deviation
+The doubt about a function should shrink as data accumulate. [@osband2016] objected that what
+dropout measures is of another kind, and a small model shows why. Take the $N$ equal units of
+[lesson 10](harm.py#regression-shrinks), whose output is $ay$. By [equation
+3.2](theory.py#the-noise), the passes have standard deviation
 
 $$
 a\, \lvert y \rvert\, \sqrt{\frac{p}{qN}} . \tag{14.2}
 $$
 
-This depends on the rate, the width and the size of the output. The number of examples is not in it. Let us give our networks fifty times the data.
+This depends on the rate, the width and the size of the output. The number of examples is not in it.
+Let us give our networks fifty times the data.
 """
 
 # %%
@@ -232,18 +247,27 @@ assert (low < middle).all() and (middle < high).all()
 assert all(after > 0.75 * before for before, after in (low, middle, high))
 assert ensemble[1] < 0.65 * ensemble[0] and middle[1] > 1.5 * misses[0.1].mean()
 say(f"""
-The ensemble's members close ranks, as they should. Dropout's spread hardly moves. At rate 0.1 it stays at {middle[1]:.3f}, although the mean is by now only {misses[0.1].mean():.3f} from the truth.
-Training partly makes up for a higher rate, so the spread grows more slowly than equation 14.2 suggests. Still, you choose the width of these error bars when you choose the rate, and validation data are a weak guide. They can reject a bad rate such as 0.5, but say nothing about places where there are no data.
+The ensemble's members close ranks, as they should. Dropout's spread hardly moves. At rate 0.1 it
+stays at {middle[1]:.3f}, although the mean is by now only {misses[0.1].mean():.3f} from the truth.
+Training partly makes up for a higher rate, so the spread grows more slowly than equation 14.2
+suggests. Still, you choose the width of these error bars when you choose the rate, and validation
+data are a weak guide. They can reject a bad rate such as 0.5, but say nothing about places where
+there are no data.
 """)
 
 # %% [markdown]
 r"""
 ## Does 99% mean 99%?
 
-A classifier states its doubt as a probability. It is **calibrated** if, of all the times that it says 90%, it is right nine times in ten. To check, we sort the test images into bins by the
-probability of the chosen digit, and compare each bin's mean probability with its accuracy. The **calibration error** is the mean gap, weighted by the size of the bins.
+A classifier states its doubt as a probability. It is **calibrated** if, of all the times that it
+says 90%, it is right nine times in ten. To check, we sort the test images into bins by the
+probability of the chosen digit, and compare each bin's mean probability with its accuracy. The
+**calibration error** is the mean gap, weighted by the size of the bins.
 
-We compare five methods on 1,000 training images. The recipe is untuned, with rates of 0.2 for inputs and 0.3 for hidden units, and the ensemble has no regulariser. One method is the cheapest repair that there is: divide the plain network's logits by a **temperature**, chosen on validation data.
+We compare five methods on 1,000 training images. The recipe is untuned, with rates of 0.2 for
+inputs and 0.3 for hidden units, and the ensemble has no regulariser. One method is the cheapest
+repair that there is: divide the plain network's logits by a **temperature**, chosen on validation
+data.
 """
 
 # %%
@@ -303,7 +327,8 @@ styles = {
     )
 }
 ax = panel(
-    "Accuracy against stated confidence. The plain network lies far below the diagonal. Temperature lies close to it, and Monte Carlo dropout above it.",
+    "Accuracy against stated confidence. The plain network lies far below the "
+    "diagonal. Temperature lies close to it, and Monte Carlo dropout above it.",
     size=(4.6, 3.5),
     xlabel="Stated probability",
     ylabel="Fraction right",
@@ -315,7 +340,8 @@ for name, found in means.items():
     ax.plot(sure[full] / count[full], right[full] / count[full], **styles[name])
 ax.legend()
 show(
-    "Below the dotted line, a network is overconfident. The five seeds are pooled, and nearly empty bins are left out."
+    "Below the dotted line, a network is overconfident. The five seeds are "
+    "pooled, and nearly empty bins are left out."
 )
 
 
@@ -363,15 +389,18 @@ assert all(
     for other in (plain, off, sampling, ensemble)
 )
 say(f"""
-When the plain network says 99%, it is right {when_99:.0f}% of the time. Training with dropout makes it less overconfident. Sampling then overshoots, and is *under*confident by {-100 * too_sure[3]:.1f} points. It has the
-best loss of the five, but the best calibration belongs to the humble temperature, the only method here that was fitted for the purpose.
+When the plain network says 99%, it is right {when_99:.0f}% of the time. Training with dropout makes
+it less overconfident. Sampling then overshoots, and is *under*confident by {-100 * too_sure[3]:.1f}
+points. It has the best loss of the five, but the best calibration belongs to the humble
+temperature, the only method here that was fitted for the purpose.
 """)
 
 # %% [markdown]
 r"""
 ### Why an ensemble disagrees
 
-The five networks of an ensemble saw the same images, and all fitted them. People speak of converging to *the* minimum. Is there only one way to fit the data?
+The five networks of an ensemble saw the same images, and all fitted them. People speak of
+converging to *the* minimum. Is there only one way to fit the data?
 """
 
 # %% tags=["finding"]
@@ -393,23 +422,28 @@ for seed in range(5):
     halfway.append(between.evaluate(*own).loss)
 assert max(fitted) < 0.001 and min(differ) > 2 and min(halfway) > 100 * max(fitted)
 say(f"""
-There are many. Each network has a training loss below 0.001, yet two of them give different answers for {dr.estimate(differ):.1f}% of the test images. Halfway between their
-weights, the training loss is {dr.estimate(halfway):.2f}. Converging means that training has stopped making progress. It can stop in many places, and the training data do not choose between them.
+There are many. Each network has a training loss below 0.001, yet two of them give different answers
+for {dr.estimate(differ):.1f}% of the test images. Halfway between their weights, the training loss
+is {dr.estimate(halfway):.2f}. Converging means that training has stopped making progress. It can
+stop in many places, and the training data do not choose between them.
 """)
 
 # %% [markdown]
 r"""
 ## Digits that it has never seen
 
-The real test of doubt is an input unlike the training data. Following [@gal2016mc], we rotate the digits. For a classifier, doubt is measured by the **entropy**
-$H(\pi)$, the sum of $-\pi \ln \pi$ over the ten digits. It splits in two, much as the variance did:
+The real test of doubt is an input unlike the training data. Following [@gal2016mc], we rotate the
+digits. For a classifier, doubt is measured by the **entropy** $H(\pi)$, the sum of $-\pi \ln \pi$
+over the ten digits. It splits in two, much as the variance did:
 
 $$
 H(\bar\pi) = \underbrace{\frac1T \sum_t H(\pi_t)}_{\text{each pass's doubt}} + \text{disagreement} . \tag{14.3}
 $$
 
-Here $\pi_t$ is the vector of probabilities from pass $t$, and $\bar\pi$ is their mean. The last term, defined by this equation, is also called the **mutual information**. Two passes that both say (½, ½) have no disagreement. Two that say (1, 0) and (0, 1) have the same
-mean, and it is all disagreement.
+Here $\pi_t$ is the vector of probabilities from pass $t$, and $\bar\pi$ is their mean. The last
+term, defined by this equation, is also called the **mutual information**. Two passes that both say
+(½, ½) have no disagreement. Two that say (1, 0) and (0, 1) have the same mean, and it is all
+disagreement.
 """
 
 
@@ -425,6 +459,11 @@ def disagreement(passes):
 unsure, opposed = np.full((2, 2), 0.5), np.eye(2)
 print(f"{disagreement(unsure):.3f} and {disagreement(opposed):.3f}")
 assert np.allclose([disagreement(unsure), disagreement(opposed)], [0, np.log(2)])
+
+# %% [markdown]
+r"""
+Now we turn 1,000 test digits, by up to a right angle.
+"""
 
 # %%
 from scipy.ndimage import rotate
@@ -455,7 +494,8 @@ sure = {
 right = 100 * each(lambda p: p.mean(axis=0).argmax(axis=1) == digit, sampled)
 split = {name: each(disagreement, name) for name in (sampled, "ensemble of 5")}
 ax = panel(
-    "As the angle grows, accuracy collapses to about a tenth, while every method's confidence stays above a half.",
+    "As the angle grows, accuracy collapses to about a tenth, while every "
+    "method's confidence stays above a half.",
     xlabel="Rotation (degrees)",
     ylabel="Confidence (%)",
     ylim=(0, 100),
@@ -466,7 +506,8 @@ for name in ("plain", "ensemble of 5", sampled):
 band(ax, angles, right, color=INK, linestyle="--", label="dropout's accuracy")
 ax.legend(loc="lower left", fontsize=8)
 ax = panel(
-    "Disagreement rises with the angle for both dropout and the ensemble, and then levels off.",
+    "Disagreement rises with the angle for both dropout and the ensemble, and "
+    "then levels off.",
     xlabel="Rotation (degrees)",
     ylabel="Disagreement (nats)",
     xticks=angles,
@@ -476,7 +517,8 @@ for name, found in split.items():
 ax.set_ylim(0)
 ax.legend(loc="lower right")
 show(
-    "Doubt moves in the right direction, and not nearly far enough. Bands are 95% intervals over five seeds."
+    "Doubt moves in the right direction, and not nearly far enough. Bands are "
+    "95% intervals over five seeds."
 )
 
 # %% tags=["finding"]
@@ -485,8 +527,12 @@ assert all(
     dr.paired_difference(found[-1], right[-1]).low > 30 for found in sure.values()
 )
 say(f"""
-On their sides, the digits cause {split[sampled][-1].mean() / split[sampled][0].mean():.1f} times as much disagreement among the passes, on average, and {split["ensemble of 5"][-1].mean() / split["ensemble of 5"][0].mean():.1f} times as much in the ensemble. But the dropout network is still
-{dr.estimate(sure[sampled][-1]):.0f}% sure on average, and right {dr.estimate(right[-1]):.0f}% of the time. The ensemble is {dr.estimate(sure["ensemble of 5"][-1]):.0f}% sure.
+On their sides, the digits cause {split[sampled][-1].mean() / split[sampled][0].mean():.1f} times as
+much disagreement among the passes, on average, and
+{split["ensemble of 5"][-1].mean() / split["ensemble of 5"][0].mean():.1f} times as much in the
+ensemble. But the dropout network is still {dr.estimate(sure[sampled][-1]):.0f}% sure on average,
+and right {dr.estimate(right[-1]):.0f}% of the time. The ensemble is
+{dr.estimate(sure["ensemble of 5"][-1]):.0f}% sure.
 """)
 
 # %% tags=["plot"]
@@ -497,7 +543,8 @@ worst = wrong[np.argsort(-mean[wrong].max(axis=1))[:6]]
 unanimous = (passes.argmax(axis=2) == mean.argmax(axis=1)).all(axis=0)
 assert unanimous[worst].all() and mean[worst].max(axis=1).min() > 0.95
 ax = panel(
-    "Six digits lying on their sides, each labelled with a wrong answer and a probability near 100%.",
+    "Six digits lying on their sides, each labelled with a wrong answer and a "
+    "probability near 100%.",
     size=(4.6, 1.3),
 )
 digits(ax, turned[-1][worst], columns=6)
@@ -511,30 +558,38 @@ for place, i in enumerate(worst):
         fontsize=9,
     )
 show(
-    f"""The first seed's six most confident mistakes at 90°, with the true digit, the answer and its probability. All 30 passes agree on each of these, as they do on {unanimous[wrong].mean():.0%} of its mistakes."""
+    f"""The first seed's six most confident mistakes at 90°, with the true digit, the answer and its
+probability. All 30 passes agree on each of these, as they do on {unanimous[wrong].mean():.0%} of
+its mistakes."""
 )
 
 # %% [markdown]
 r"""
-Networks that were trained on the same data share blind spots, whether or not they share weights. Agreement among them is not evidence that the input is familiar.
+Networks that were trained on the same data share blind spots, whether or not they share weights.
+Agreement among them is not evidence that the input is familiar.
 
 The [playground](../playground.md?mode=spread&rate=0.3) shows the spread over a whole plane.
 
 ## Summary
 
-- Monte Carlo dropout gives a mean and a spread. For a new measurement, add the noise variance to the variance of the passes.
-- On data like the training set it gave our best loss. A temperature gave better calibration, in one pass.
-- Its spread grows with the rate, and hardly shrinks with data. Away from the data it can be confidently wrong, and so can an ensemble. Measure the coverage before you rely on either.
+- Monte Carlo dropout gives a mean and a spread. For a new measurement, add the noise variance to
+  the variance of the passes.
+- On data like the training set it gave our best loss. A temperature gave better calibration, in one
+  pass.
+- Its spread grows with the rate, and hardly shrinks with data. Away from the data it can be
+  confidently wrong, and so can an ensemble. Measure the coverage before you rely on either.
 
 ## Exercises
 
 !!! question "1. How many passes?"
-    The mean of $T$ passes is itself random. How many make its standard deviation a tenth of the spread that you report?
+    The mean of $T$ passes is itself random. How many make its standard deviation a tenth of the
+    spread that you report?
 """
 
 # %% [markdown] tags=["solution"]
 r"""
-The passes are independent, so their mean has $1/\sqrt T$ of their standard deviation. It takes 100. More passes steady the estimate of the spread, and do not make the spread smaller.
+The passes are independent, so their mean has $1/\sqrt T$ of their standard deviation. It takes 100.
+More passes steady the estimate of the spread, and do not make the spread smaller.
 """
 
 # %% tags=["solution", "browser"]
@@ -549,12 +604,15 @@ assert np.isclose(passes.mean(axis=1).std() / passes.std(), 0.1, rtol=0.1)
 # %% [markdown]
 r"""
 !!! question "2. Move the origin"
-    A linear model with dropout on its inputs predicts a temperature from several thermometers. What happens to its error bars, for fixed weights, if the readings change from Celsius to kelvin?
+    A linear model with dropout on its inputs predicts a temperature from several thermometers. What
+    happens to its error bars, for fixed weights, if the readings change from Celsius to kelvin?
 """
 
 # %% [markdown] tags=["solution"]
 r"""
-The variance is $\frac pq \sum_j w_j^2 x_j^2$, which depends on where zero is. At 0 °C the model claims to be certain. The same day in kelvin gives an error bar of tens of degrees. Nothing has changed about what is known.
+The variance is $\frac pq \sum_j w_j^2 x_j^2$, which depends on where zero is. At 0 °C the model
+claims to be certain. The same day in kelvin gives an error bar of tens of degrees. Nothing has
+changed about what is known.
 """
 
 # %% tags=["solution", "browser"]
@@ -573,8 +631,10 @@ r"""
 
 # %% [markdown] tags=["solution"]
 r"""
-Entropy curves downward, so by Jensen's inequality the entropy of a mean is at least the mean of the entropies. For the upper limit, note that $\bar\pi_k \ge \pi_{tk}/T$ for each pass $t$ and digit $k$. The disagreement is the mean over passes of
-$\sum_k \pi_{tk} \ln(\pi_{tk}/\bar\pi_k)$, so it is at most $\ln T$. Figures for 5 networks and for 30 passes are thus not quite on one scale.
+Entropy curves downward, so by Jensen's inequality the entropy of a mean is at least the mean of the
+entropies. For the upper limit, note that $\bar\pi_k \ge \pi_{tk}/T$ for each pass $t$ and digit
+$k$. The disagreement is the mean over passes of $\sum_k \pi_{tk} \ln(\pi_{tk}/\bar\pi_k)$, so it is
+at most $\ln T$. Figures for 5 networks and for 30 passes are thus not quite on one scale.
 """
 
 # %% tags=["solution", "browser"]
@@ -584,12 +644,14 @@ assert values.min() > -1e-12 and 1 < values.max() < np.log(3) + 1e-12
 # %% [markdown]
 r"""
 !!! question "4. Know when to ask"
-    Let the dropout network refuse the tenth of the test images that it is least sure of. How much does its error fall? Does the plain network's own confidence serve as well?
+    Let the dropout network refuse the tenth of the test images that it is least sure of. How much
+    does its error fall? Does the plain network's own confidence serve as well?
 """
 
 # %% [markdown] tags=["solution"]
 r"""
-The error falls by about half. The plain network does nearly as well, for refusing needs only the *order* of the confidences, and not their values.
+The error falls by about half. The plain network does nearly as well, for refusing needs only the
+*order* of the confidences, and not their values.
 """
 
 # %% tags=["solution"]
@@ -597,8 +659,7 @@ left = {}
 for name in ("plain", sampled):
     wrong = means[name].argmax(axis=2) != labels
     answered = np.argsort(means[name].max(axis=2), axis=1)[:, 500:]
-    left[name] = np.take_along_axis(wrong, answered, 1).mean(axis=1) / wrong.mean(
-        axis=1
-    )
+    still_wrong = np.take_along_axis(wrong, answered, 1)
+    left[name] = still_wrong.mean(axis=1) / wrong.mean(axis=1)
     print(f"{name}: {dr.estimate(left[name]):.0%} of the error rate remains")
 assert all(0.4 < found.mean() < 0.65 for found in left.values())

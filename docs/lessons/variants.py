@@ -57,7 +57,7 @@ pictures = {
 }
 assert dropped["Channel"].any() and not dropped["Channel"].all()
 for name, alt in pictures.items():
-    ax = panel(alt, size=(2.6, 2.2), title=name)
+    ax = panel(alt, size=(3.1, 2.1), title=name)
     digits(
         ax,
         np.pad(dropped[name] > 0, [(0, 0), (0, 0), (1, 1), (1, 1)]).reshape(
@@ -79,8 +79,8 @@ kept. Only the sharing differs.""")
 # %% [markdown]
 r"""
 Why share? Neighbouring pixels of a feature map carry nearly the same value, so a dropped one is
-easily replaced. Suppose that the next layer averages $n$ elements that all equal 1. With a toss for
-each, [equation 3.2](theory.py#the-noise) gives the average a variance of $p/(qn)$. If they share
+easily replaced. Suppose that the next layer averages $N$ elements that all equal 1. With a toss for
+each, [equation 3.2](theory.py#the-noise) gives the average a variance of $p/(qN)$. If they share
 their tosses in $k$ equal groups, there are only $k$ independent terms, and
 
 $$
@@ -184,17 +184,19 @@ those two, and draws $\xi$ from $\mathcal N(1, p/q)$, so that nothing is ever qu
 **Alpha dropout** ([@klambauer2017]) serves networks built from SELU units, an activation designed to
 keep every layer at mean 0 and variance 1. Ordinary dropout spoils that, since it raises the variance
 to $1/q$. Alpha dropout sets a dropped unit to SELU's lowest value, $\alpha' \approx -1.758$. For an
-input with mean 0 and variance 1, the result $u = mx + (1 - m)\alpha'$ has
+input with mean 0 and variance 1, the result $r = mx + (1 - m)\alpha'$ has
 
 $$
-\mathbb E\,u = p\alpha', \qquad
-\operatorname{Var} u = q + p\alpha'^2 - p^2\alpha'^2 = q + pq\,\alpha'^2 .
+\begin{aligned}
+\mathbb E\,r &= p\alpha', \\
+\operatorname{Var} r &= q + p\alpha'^2 - p^2\alpha'^2 = q + pq\,\alpha'^2 .
+\end{aligned}
 $$
 
 Subtracting that mean and dividing by that standard deviation restores 0 and 1:
 
 $$
-y = \frac{u - p\alpha'}{\sqrt{q + pq\,\alpha'^2}} . \tag{12.4}
+y = \frac{r - p\alpha'}{\sqrt{q + pq\,\alpha'^2}} . \tag{12.4}
 $$
 
 Let us send noise through 20 untrained SELU layers, and watch its variance.
@@ -231,7 +233,8 @@ assert all(
     abs(by_depth[k].mean(axis=1) - 1).max() < 0.15 for k in ("alpha", "none")
 )
 ax = panel(
-    "With ordinary dropout the variance climbs with depth to several times its start. With alpha dropout, or none, it stays at 1.",
+    "With ordinary dropout the variance climbs with depth to several times its "
+    "start. With alpha dropout, or none, it stays at 1.",
     size=(4.6, 2.8),
     xlabel="Layer",
     ylabel="Variance of its outputs",
@@ -244,7 +247,8 @@ for (name, runs), color, line in zip(
 ax.set_ylim(0)
 ax.legend()
 show(
-    "At rate 0.2, only alpha dropout leaves a SELU network normalised. Bands are 95% intervals over five seeds."
+    "At rate 0.2, only alpha dropout leaves a SELU network normalised. Bands "
+    "are 95% intervals over five seeds."
 )
 
 # %% [markdown]
@@ -348,7 +352,8 @@ for i, j, seed in np.ndindex(learned.shape):
     )
 # %% tags=["plot"]
 ax = panel(
-    "The learned rate is close to a half for 100 images from either start, and below 0.1 for 1,000 and 8,000.",
+    "The learned rate is close to a half for 100 images from either start, and "
+    "below 0.1 for 1,000 and 8,000.",
     size=(4.6, 2.8),
     xlabel="Training images",
     ylabel="Learned drop rate",
@@ -370,7 +375,9 @@ ax.legend()
 assert learned[0].min() > 0.35 and learned[1:].max() < 0.15
 assert (learned[1].mean(axis=1) > learned[2].mean(axis=1)).all()
 show(
-    "From either start, the learned rate falls as the data grow. With more data it has not settled in our 500 steps, and still depends on its start. Bands are 95% intervals over five seeds."
+    "From either start, the learned rate falls as the data grow. With more data "
+    "it has not settled in our 500 steps, and still depends on its start. Bands "
+    "are 95% intervals over five seeds."
 )
 
 # %% [markdown]
@@ -379,7 +386,8 @@ The rate minimises a Bayesian objective, and not the validation error. So it sti
 
 ## A comparison
 
-Each variant goes into the kind of network that it was made for, beside ordinary dropout and a control. All are trained on 1,000 images by the function `fit` above.
+Each variant goes into the kind of network that it was made for, beside ordinary dropout and a
+control. All are trained on 1,000 images by the function `fit` above.
 """
 
 # %% tags=["recorded"]
@@ -461,7 +469,8 @@ CONTENDERS = {
 
 # %% [markdown]
 r"""
-Every contender gets six trials, scored on validation data with two seeds of their own. The winner is then trained with five new seeds and tested.
+Every contender gets six trials, scored on validation data with two seeds of their own. The winner
+is then trained with five new seeds and tested.
 """
 
 
@@ -503,7 +512,8 @@ tested = {
 for network in ("convolutional", "dense", "SELU", "residual"):
     names = [v for n, v in CONTENDERS if n == network and v != "none"]
     ax = panel(
-        f"Change in test error for each variant in the {network} network. The table below has the numbers.",
+        f"Change in test error for each variant in the {network} network. The "
+        "table below has the numbers.",
         size=(3.7, 2.1),
         title=network[0].upper() + network[1:],
         xlabel="Change in test error (points)",
@@ -512,7 +522,8 @@ for network in ("convolutional", "dense", "SELU", "residual"):
     ax.axvline(0, color=ORANGE, linestyle="--", linewidth=1)
     dots(ax, names, [tested[network, v] - tested[network, "none"] for v in names])
 show(
-    """Each variant against its own network's tuned control (dashed). Small dots are seeds, and bars are 95% intervals. Recorded."""
+    """Each variant against its own network's tuned control (dashed). Small dots are seeds, and bars are
+95% intervals. Recorded."""
 )
 
 # %% tags=["finding"]
@@ -550,16 +561,21 @@ assert (
     and abs(lead("convolutional", "element", "block").mean) < 0.5
 )
 say(f"""
-In the dense network, the four kinds of noise all help, and end within {np.ptp(alike):.1f} points of each other. (For Concrete dropout, the table gives the starting rate.) In the SELU network, alpha dropout
-leads ordinary dropout by {lead("SELU", "alpha", "element"):.1f}. In our four residual blocks, neither kind of dropout clearly helps.
+In the dense network, the four kinds of noise all help, and end within {np.ptp(alike):.1f} points of
+each other. (For Concrete dropout, the table gives the starting rate.) In the SELU network, alpha
+dropout leads ordinary dropout by {lead("SELU", "alpha", "element"):.1f}. In our four residual
+blocks, neither kind of dropout clearly helps.
 
-The convolutional network goes against the usual advice. Plain element dropout cannot be told from block dropout, and beats channel dropout by {over_channel:.1f} points.
+The convolutional network goes against the usual advice. Plain element dropout cannot be told from
+block dropout, and beats channel dropout by {over_channel:.1f} points.
 """)
 
 # %% [markdown]
 r"""
-Our maps are only 12 and 6 pixels wide, with 16 and 32 channels. Losing a whole channel is a heavy blow to so small a network, and a single pixel is not very redundant. DropBlock made its name with ResNet-50 on ImageNet. Our search is coarse, too: each variant tried only two learning
-rates, and two of the controls chose one above that range.
+Our maps are only 12 and 6 pixels wide, with 16 and 32 channels. Losing a whole channel is a heavy
+blow to so small a network, and a single pixel is not very redundant. DropBlock made its name with
+ResNet-50 on ImageNet. Our search is coarse, too: each variant tried only two learning rates, and
+two of the controls chose one above that range.
 
 ## Which to pick
 
@@ -574,14 +590,16 @@ rates, and two of the controls chose one above that range.
 
 ## Summary
 
-- Most variants are ordinary dropout with a mask that is shared along some axes. Fewer tosses mean more noise at the same rate, so tune the rate again when you change the variant.
+- Most variants are ordinary dropout with a mask that is shared along some axes. Fewer tosses mean
+  more noise at the same rate, so tune the rate again when you change the variant.
 - Once tuned, four kinds of noise did equally well in our dense network.
 - A variant's advantage belongs to the networks that it was made for. Always try the plain kind too.
 
 ## Exercises
 
 !!! question "1. Equal strength"
-    On a constant map of 8 × 8 that is then averaged, what rate of channel dropout makes as much noise as element dropout at 0.5?
+    On a constant map of 8 × 8 that is then averaged, what rate of channel dropout makes as much
+    noise as element dropout at 0.5?
 """
 
 # %% [markdown] tags=["solution"]
@@ -596,12 +614,14 @@ assert np.isclose(means.var(), 1 / 64, rtol=0.3)
 # %% [markdown]
 r"""
 !!! question "2. Channels last"
-    Keras stores images as (example, height, width, channel). Write channel dropout for that layout. What would the axes of PyTorch's layout drop?
+    Keras stores images as (example, height, width, channel). Write channel dropout for that layout.
+    What would the axes of PyTorch's layout drop?
 """
 
 # %% [markdown] tags=["solution"]
 r"""
-Share axes 1 and 2. Sharing 2 and 3 would drop whole rows of the image, in every channel, and raise no error.
+Share axes 1 and 2. Sharing 2 and 3 would drop whole rows of the image, in every channel, and raise
+no error.
 """
 
 # %% tags=["solution", "browser"]
@@ -613,7 +633,8 @@ assert (right == right[:, :1, :1]).all() and not (wrong == wrong[:, :1, :1]).all
 # %% [markdown]
 r"""
 !!! question "3. The expected depth"
-    Stochastic depth usually raises the rate along the network: block $l$ of $L$ is dropped with probability $l/(2L)$. How many of 54 blocks are left, on average?
+    Stochastic depth usually raises the rate along the network: block $l$ of $L$ is dropped with
+    probability $l/(2L)$. How many of 54 blocks are left, on average?
 """
 
 # %% [markdown] tags=["solution"]
@@ -631,12 +652,15 @@ assert abs(depth.mean() - 40.25) < 0.2
 # %% [markdown]
 r"""
 !!! question "4. Is the soft mask fair?"
-    Show that the mask of equation 12.5 exceeds ½ with probability exactly $q$, at any temperature. Is its mean exactly $q$?
+    Show that the mask of equation 12.5 exceeds ½ with probability exactly $q$, at any temperature.
+    Is its mean exactly $q$?
 """
 
 # %% [markdown] tags=["solution"]
 r"""
-It exceeds ½ when the sigmoid's argument is positive, which is when $u > p$. Its mean is only close to $q$, and drifts towards ½ as the temperature rises. So dividing by $q$ is right only for small $t$.
+It exceeds ½ when the sigmoid's argument is positive, which is when $u > p$. Its mean is only close
+to $q$, and drifts towards ½ as the temperature rises. So dividing by $q$ is right only for small
+$t$.
 """
 
 # %% tags=["solution", "browser"]

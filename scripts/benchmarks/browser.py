@@ -1,19 +1,16 @@
 """Python in the page, timed in Chromium against the built site, served from this machine."""
 
-import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
-from typing import Any
 
 from playwright.sync_api import Browser, Page, sync_playwright
 
 from scripts.benchmarks.timing import Row, summarise
 from scripts.browser.playground import STEPS, Race, Settings
 from scripts.run import ROOT, system_browser
+from scripts.server import serving
 
 # The least that anyone must do: start Pyodide in a worker, and import NumPy.
 BARE = """async () => {
@@ -46,11 +43,6 @@ RACE = """async ([settings, steps]) => {
 }"""
 
 
-class _Quiet(SimpleHTTPRequestHandler):
-    def log_message(self, *_: Any) -> None:
-        pass
-
-
 @contextmanager
 def _fresh(browser: Browser, url: str) -> Iterator[Page]:
     with browser.new_context() as context:  # so that nothing is cached
@@ -66,13 +58,8 @@ def _native_step() -> float:
 
 
 def in_page() -> Iterator[Row]:
-    if not (ROOT / "site/assets/python").exists():
-        raise SystemExit("Build the site first: python scripts/run.py build")
-    handler = partial(_Quiet, directory=ROOT / "site")
-    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server, sync_playwright() as playwright:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
+    with serving(ROOT / "site") as home, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=system_browser())
-        home = f"http://127.0.0.1:{server.server_port}"
 
         def seconds(script: str, index: int = 0) -> float:
             with _fresh(browser, f"{home}/lessons/scaling/") as page:
@@ -89,4 +76,3 @@ def in_page() -> Iterator[Row]:
         ours, native = zip(*steps, strict=True)
         row = summarise("One step of the playground", "native NumPy", ours, native)
         yield row._replace(note=f"{1 / row.ours:.0f} steps a second")
-        server.shutdown()

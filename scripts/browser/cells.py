@@ -20,7 +20,7 @@ _names: dict[str, Any] = {}
 _history: list[tuple[str, dict[str, Any]]] = []
 
 
-class _Output(io.StringIO):
+class _Output(io.TextIOBase):
     def __init__(self, emit: Callable[[str], None]) -> None:
         self._emit, self._room = emit, MOST_CHARACTERS
 
@@ -73,7 +73,7 @@ def _copied(names: dict[str, Any]) -> dict[str, Any]:
     result, memo = dict(names), dict[int, Any]()
     for name, value in names.items():
         if name != "__builtins__" and not isinstance(value, ModuleType):
-            with suppress(TypeError):  # a generator cannot be copied, and is shared
+            with suppress(Exception):  # what cannot be copied, such as a generator, is shared
                 result[name] = copy.deepcopy(value, memo)
     return result
 

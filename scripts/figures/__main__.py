@@ -15,15 +15,13 @@ NAMED = ["PAPER", "INK", "FAINT", "BLUE", "ORANGE", "GREEN", "PURPLE", "GOLD", "
 
 folder = Path(sys.argv[1])
 folder.mkdir(parents=True, exist_ok=True)
+figures: dict[str, dict[str, str]] = {}
 for module in pkgutil.iter_modules([str(Path(__file__).parent)]):
     if not module.name.startswith("_"):
         for name, drawn in importlib.import_module(f"scripts.figures.{module.name}").draw():
-            path = folder / f"{name}.json"
-            found = json.loads(path.read_bytes()) if path.exists() else {}
-            if isinstance(drawn, str):
-                found["movable"] = drawn
-            else:
-                found |= notebook.formats(drawn.figure)
-            path.write_text(json.dumps(found))
+            found = {"movable": drawn} if isinstance(drawn, str) else notebook.formats(drawn.figure)
+            figures.setdefault(name, {}).update(found)
+for name, forms in figures.items():
+    (folder / f"{name}.json").write_text(json.dumps(forms))
 colors = {name.lower(): getattr(plotting, name) for name in NAMED}
 (folder / "palette").write_text(json.dumps([colors, plotting.ON_DARK]))

@@ -47,7 +47,7 @@ def every_subnetwork() -> str:
         chance = np.where(kept, 0.75, 0.25).prod()
         chart = movable.chart(
             ("Input", -1, 1),
-            ("Output", -2, 2),
+            ("Output", -1.2, 1.2),
             *curves,
             movable.layer("dashes", places, mean, "ink", "average of all 16"),
             movable.layer("line", places, own, "blue", "this sub-network"),

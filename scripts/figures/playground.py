@@ -1,4 +1,4 @@
-"""What the playground shows until it starts: its default race, a third of the way through."""
+"""What the playground shows until it starts: its default race, after 1,000 steps."""
 
 from collections.abc import Iterator
 
@@ -7,12 +7,12 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 
 from dropout_ref.plotting import GREEN, PAPER, PURPLE, panel
-from scripts.browser.playground import REACH, SIDE, STEPS, Race, Settings
+from scripts.browser.playground import REACH, SIDE, Race, Settings
 
 
 def draw() -> Iterator[tuple[str, Axes]]:
     race = Race(Settings())
-    race.advance(STEPS // 3)
+    race.advance(1000)
     x, y = race.train
     for name, side in zip(["plain", "dropout"], race.view("scaling")["sides"], strict=True):
         ax = panel(size=(3.4, 3.4), xlim=(-REACH, REACH), ylim=(-REACH, REACH))

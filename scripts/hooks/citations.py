@@ -40,7 +40,8 @@ def cite(texts: list[str], page: Page, config: MkDocsConfig, *, links: bool) -> 
         authors = (
             f"{names[0]} et al." if len(names) > 2 or "others" in names else " and ".join(names)
         )
-        label = f"{authors} ({cited[key].fields['year']})"
+        year, in_brackets = cited[key].fields["year"], match.string.endswith("(", 0, match.start())
+        label = f"{authors}, {year}" if in_brackets else f"{authors} ({year})"
         return f"[{label}](#{key})" if links else label
 
     texts = [_CITATION_OR_CODE.sub(replace, text) for text in texts]

@@ -36,7 +36,7 @@ def choose_cache(page: Page, config: MkDocsConfig) -> None:
     """Key a lesson's cache on the library, its own source and the recorded rows that it reads."""
     if page.file.src_uri.endswith(".py"):
         path, results = Path(config.docs_dir, page.file.src_uri), Path(config.docs_dir, "results")
-        rows = recordings.read_by(path.read_text(encoding="utf-8"), results)
+        rows = [results / name for name in recordings.read_by(path.read_text(encoding="utf-8"))]
         folder = cache.folder(f"pages/{path.stem}", TEMPLATES, path, *rows)
         config.plugins["mkdocs-jupyter"].config["cache_dir"] = str(folder)
 

@@ -9,7 +9,6 @@ from mkdocs.structure.files import Files
 from mkdocs.structure.pages import Page
 
 from scripts.hooks import figures, recordings
-from scripts.hooks.common import ROOT
 
 MARKER = "<!-- every figure -->"
 # They link to what the lessons publish, so they are built after them.
@@ -45,8 +44,8 @@ def _section(page: Page, markdown: str, files: Files) -> str:
         uri for uri in files.src_uris if re.fullmatch(rf"tables/{page.file.name}-\d+.csv", uri)
     ]
     links = [f"[table {number}]({uri})" for number, uri in enumerate(tables, start=1)]
-    for path in dict.fromkeys(recordings.read_by(markdown, ROOT) if source.endswith(".py") else []):
-        links.append(f"[recorded rows: {path.stem}](results/{path.name})")
+    if source.endswith(".py"):
+        links += [f"[{name}](results/{name})" for name in recordings.read_by(markdown)]
     if not cards and not links:
         return ""
     data = f"As CSV: {', '.join(links)}." if links else ""

@@ -54,7 +54,7 @@ def to_markdown(notebook: NotebookNode, page: Page, config: MkDocsConfig, files:
         button += f" [Open in Colab]({colab}){{ .md-button }}"
     seconds = max(1, round(_seconds(notebook)))
     code = "\n".join(cell.source for cell in notebook.cells)
-    but = ", apart from recorded runs," if recordings.read_by(code, Path()) else ""
+    but = ", apart from recorded runs," if recordings.read_by(code) else ""
     note = f"Everything below{but} was computed when this page was built, in {seconds}&nbsp;s."
     return f"{title}\n\n{button} <span>{note}</span>\n{{ .lesson-bar data-search-exclude }}\n{body}"
 

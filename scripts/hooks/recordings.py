@@ -19,7 +19,8 @@ class Recording(NamedTuple):
 
     @property
     def checksum(self) -> str:
-        return hashlib.sha256("".join(self.code.split()).encode()).hexdigest()[:16]
+        lines = filter(str.strip, self.code.splitlines())
+        return hashlib.sha256("\n".join(lines).encode()).hexdigest()[:16]
 
     def origin(self, results: Path) -> dict[str, Any] | None:
         """When and where it was recorded, or None if that was not with today's code."""
@@ -37,7 +38,6 @@ def find(cells: Sequence[Any]) -> Iterator[Recording]:
                 yield Recording(name, cell, code)
 
 
-def read_by(source: str, results: Path) -> list[Path]:
-    """The files that a lesson reads with `recorded`."""
-    names = re.findall(r'\brecorded\("([\w-]+)"\)', source)
-    return [results / f"{name}.csv" for name in names]
+def read_by(source: str) -> list[str]:
+    """The names of the CSV files that a lesson reads with `recorded`."""
+    return sorted({f"{name}.csv" for name in re.findall(r'\brecorded\("([\w-]+)"\)', source)})

@@ -43,6 +43,7 @@ def wheel_uri() -> str:
 
 
 def _wheel() -> Path:
-    folder = cache.folder("wheel", ROOT / "pyproject.toml", ROOT / "docs/results")
+    packed = ["pyproject.toml", "README.md", "LICENSE", "docs/results"]
+    folder = cache.folder("wheel", *(ROOT / name for name in packed))
     built = folder.glob("*.whl")
     return Path(next(built, None) or next(WheelBuilder(str(ROOT)).build(directory=str(folder))))

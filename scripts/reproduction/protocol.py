@@ -1,6 +1,7 @@
 """Choose settings on held-out training images, retrain on all of them, and test once."""
 
 import hashlib
+import inspect
 import json
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
@@ -10,6 +11,8 @@ from typing import Any
 import numpy as np
 
 from dropout_ref.datasets import Examples
+from dropout_ref.torch import Stack
+from dropout_ref.torch.updates import Updater
 from scripts import provenance
 from scripts.reproduction import files, plans, scoring
 from scripts.reproduction.plans import Method, Recipe
@@ -18,6 +21,8 @@ from scripts.reproduction.training import Trainer
 Rows = list[dict[str, Any]]
 # Keeps the choice of training images apart from the streams that a stack takes from a seed.
 _SUBSET_STREAM = 100
+# A checkpoint or a result from other training code must not be taken up.
+_CODE = [inspect.getsource(part) for part in (plans, scoring, Trainer, Stack, Updater)]
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,8 @@ class Protocol:
         """Do whatever is still to do for one method, record it, and return its rows."""
         recipes = method.recipes()
         recipe = recipes[0]
+        planned = self._settings(experiment, method, [(recipe, 0)] * self.seeds)
+        files.refuse_a_smaller_run(self.out / "mnist.csv", planned)
         if self.tuned:
             trials = self._once(self._tune, experiment, method, [(r, 0) for r in recipes])
             files.merge(self.out / "mnist-tuning.csv", trials)
@@ -43,15 +50,19 @@ class Protocol:
             recipe = recipes[np.nanargmin(errors)]
         runs = [(recipe, seed) for seed in range(self.seeds)]
         rows = self._once(self._test, experiment, method, runs)
+        if np.isnan([row["test_loss"] for row in rows[: self.seeds]]).any():
+            raise SystemExit(
+                f"A network diverged in {experiment}, {method.name}. It is not recorded."
+            )
         files.merge(self.out / "mnist.csv", rows)
         return rows
 
     def _once(
         self, stage: Callable[..., Rows], experiment: str, method: Method, runs: list[Any]
     ) -> Rows:
-        """Run a stage, unless its rows were saved by a run with the very same settings."""
+        """Run a stage, unless its rows were saved by a run with the same settings and code."""
         settings = self._settings(experiment, method, runs)
-        name = hashlib.sha256(repr((stage.__name__, settings)).encode()).hexdigest()[:16]
+        name = hashlib.sha256(repr((stage.__name__, settings, _CODE)).encode()).hexdigest()[:16]
         finished, checkpoint = self.work / f"{name}.json", self.work / f"{name}.pt"
         if not finished.exists():
             origin = {key.lower(): value for key, value in provenance.describe().items()}

@@ -1,19 +1,12 @@
 import os
 import subprocess
 import sys
-import threading
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from playwright.sync_api import Error, sync_playwright
 
 from scripts.run import ROOT, system_browser
-
-
-class QuietHandler(SimpleHTTPRequestHandler):
-    def log_message(self, *_):
-        pass
+from scripts.server import serving
 
 
 @pytest.fixture(scope="session")
@@ -29,11 +22,8 @@ def site(tmp_path_factory):
 @pytest.fixture(scope="session")
 def address(site):
     """The site served under a sub-path, as most hosts would."""
-    handler = partial(QuietHandler, directory=site.parent)
-    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}/{site.name}/"
-        server.shutdown()
+    with serving(site.parent) as host:
+        yield f"{host}/{site.name}/"
 
 
 @pytest.fixture(scope="module")

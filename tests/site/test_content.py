@@ -14,6 +14,7 @@ from pybtex.database import parse_string
 
 import dropout_ref.datasets
 import dropout_ref.torch
+from dropout_ref.notebook import recorded
 from scripts.hooks.citations import CITATION
 from scripts.hooks.lessons import is_solution
 from scripts.run import ROOT
@@ -92,6 +93,7 @@ def test_the_readme_and_the_page_repeat_the_recorded_ratios(site):
         ("torch", "2^10"),
         ("numpy", "2^20"),
         ("sweep", "40 nets of 64-64-64-10"),
+        ("sweep", "16 nets of 784-256-256-10"),
     ]
     assert re.findall(r"([\d.]+)× \|", readme) == [f"{ratios[key]:.1f}" for key in headlines]
     assert f"<strong>{ratios[headlines[0]]:.1f}×</strong>" in page
@@ -145,3 +147,10 @@ def test_a_lesson_cites_the_librarys_version(site, lesson):
     assert entry.fields["note"] == f"Version {dropout_ref.__version__}"
     assert "url" not in entry.fields
     assert not re.findall('rel="canonical"|colab', html)
+
+
+def test_the_readme_repeats_the_reproduced_errors():
+    errors = recorded("mnist").query("experiment == 'table2'").groupby("method").test_error_percent
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    assert f"{errors.mean()['dropout']:.2f}% with dropout" in readme
+    assert f"{errors.mean()['dropout+max-norm']:.2f}% with max-norm" in readme

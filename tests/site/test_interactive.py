@@ -169,7 +169,9 @@ def test_the_playground_trains_pauses_and_restores(visit, address, scheme, width
     defaults = asdict(Settings())
     assert {k: type(defaults[k])(v) for k, v in settings(page).items() if k != "mode"} == defaults
     press(page, "Play")
-    page.wait_for_function("document.getElementById('playground').dataset.step >= 600", timeout=0)
+    page.wait_for_function(
+        "document.getElementById('playground').dataset.step >= 600", timeout=180_000
+    )
     press(page, "Pause")
     page.wait_for_timeout(1500)
     paused = step(page)
@@ -199,6 +201,27 @@ def test_the_playground_trains_pauses_and_restores(visit, address, scheme, width
     race.advance(1)
     for side, shown in zip(race.view("twice")["sides"], again.locator(".score").all(), strict=True):
         expect(shown).to_contain_text(f"loss {side['loss']:.2f}")
+
+
+def test_the_playground_follows_changes_while_it_loads_plays_and_ends(visit):
+    page = visit("playground/?width=8")
+    status = page.locator("#playground [role=status]")
+    assert scores(page) == ["Press Play to see these settings."] * 2
+    press(page, "Play")
+    page.get_by_label("Seed").press("ArrowRight")  # while Python loads
+    page.wait_for_function(
+        "document.getElementById('playground').dataset.step > 50", timeout=180_000
+    )
+    page.get_by_label("Seed").press("ArrowRight")
+    expect(status).to_have_text("Step 3,000. Finished.")
+    race = Race(Settings(width=8, seed=2))
+    race.advance(3000)
+    assert float(NUMBER.search(scores(page)[1])[0]) == pytest.approx(
+        race.view("scaling")["sides"][1]["loss"], abs=0.02
+    )
+    press(page, "Restart")
+    expect(status).to_have_text("Step 0")
+    expect(page.get_by_role("button", name="Play")).to_be_visible()
 
 
 def test_the_address_is_validated_and_bounded(visit):

@@ -12,6 +12,7 @@ MISTAKES = [
     (1, "gradient * self.noise", "self.forward(gradient)", "reuse the forward mask"),
     (2, "differences.std(ddof=1)", "first.std(ddof=1)", "seed by seed"),
     (2, "ddof=1", "", "sample deviation"),
+    (2, "first - second", "abs(first - second)", "mean should be"),
     (2, "2.776", "1.96", "half-width is"),
     (3, "1 - p, p", "0.5, 0.5", "equally likely"),
     (3, "1 - p, p", "p, 1 - p", "chance to keep"),

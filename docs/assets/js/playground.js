@@ -1,6 +1,6 @@
 import { draw } from "./panels.js";
 import { Python } from "./python.js";
-import { readAddress, readForm, writeAddress } from "./settings.js";
+import { readAddress, readForm, showValues, writeAddress } from "./settings.js";
 import { paint } from "./surface.js";
 
 // One frame lasts this long, however fast the machine is, so that there is time to watch.
@@ -13,6 +13,7 @@ const form = root.querySelector("form");
 const [play, step, restart] = root.querySelectorAll(".runner button");
 const status = root.querySelector("[role=status]");
 const python = new Python("playground");
+const defaults = JSON.stringify(readForm(form));
 const wanted = { playing: false, steps: 0, restart: false, redraw: false };
 let [view, busy] = [undefined, false];
 
@@ -27,6 +28,14 @@ function show() {
       `Validation loss ${side.loss.toFixed(2)}, error ${(100 * side.error).toFixed(1)}%`;
   }
   root.querySelector(".drawn").replaceChildren(...view.panels.map(draw));
+}
+
+// The still pictures are of the default settings.
+function markStills() {
+  const stale = root.classList.toggle("stale", JSON.stringify(readForm(form)) !== defaults);
+  for (const score of root.querySelectorAll(".score")) {
+    score.textContent = stale ? "Press Play to see these settings." : "After 1,000 steps";
+  }
 }
 
 function setPlaying(playing) {
@@ -75,13 +84,17 @@ step.addEventListener("click", () => {
 restart.addEventListener("click", () => ask({ restart: true }));
 form.addEventListener("submit", (event) => event.preventDefault());
 form.addEventListener("input", ({ target }) => {
-  writeAddress(form);
+  showValues(form);
   if (view || busy) ask({ restart: wanted.restart || target.name !== "mode" });
+  else markStills();
 });
+form.addEventListener("change", () => writeAddress(form));
 // A canvas does not follow the theme by itself.
 new MutationObserver(show).observe(document.body, { attributeFilter: ["data-md-color-scheme"] });
 
 const ignored = readAddress(form);
+showValues(form);
+markStills();
 if (ignored.length)
   status.textContent = `The address has no usable value for ${ignored.join(", ")}.`;
 root.classList.add("ready");

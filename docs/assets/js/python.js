@@ -1,5 +1,3 @@
-export class Stopped extends Error {}
-
 /** One of the modules in scripts/browser/, which is started by the first call. */
 export class Python {
   #module;
@@ -35,7 +33,8 @@ export class Python {
     });
   }
 
-  stop(reason = new Stopped()) {
+  /** End the worker, and fail the current call with this error. */
+  stop(reason) {
     this.#worker?.terminate();
     this.#worker = undefined;
     this.#reject?.(reason);

@@ -1,7 +1,7 @@
 // The form's own limits and options decide what a setting may be.
 const fields = (form) => [...form.querySelectorAll("[name]")];
 
-function label(form) {
+export function showValues(form) {
   for (const field of fields(form)) {
     const value = field.parentElement.querySelector(".value");
     if (value) value.textContent = +field.value ? field.value : (field.dataset.zero ?? "0");
@@ -25,12 +25,10 @@ export function readAddress(form) {
     else if (!field.options && text.trim() && Number.isFinite(+text)) field.value = +text;
     else ignored.push(field.name);
   }
-  label(form);
   return ignored;
 }
 
 export function writeAddress(form) {
-  label(form);
   // Every setting is written, so that a link means the same if a default changes.
   history.replaceState(null, "", `?${new URLSearchParams(readForm(form))}`);
 }

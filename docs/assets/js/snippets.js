@@ -1,7 +1,9 @@
 import { button, html } from "./dom.js";
-import { Python, Stopped } from "./python.js";
+import { Python } from "./python.js";
 
 const python = new Python("cells");
+const HINT = "You can edit this code.";
+const BUSY = "Another cell is running. Stop it first.";
 let running;
 
 class Cell {
@@ -12,8 +14,11 @@ class Cell {
     this.original = this.code.cloneNode(true);
     this.built = block.nextElementSibling?.matches(".output") ? block.nextElementSibling : null;
     // One button runs and stops, so that the keyboard's focus has somewhere to stay.
-    this.go = button(this.verb, () => (running === this ? python.stop() : this.run()));
-    this.status = html("span", { role: "status" });
+    this.go = button(this.verb, ({ detail: clicks }) => {
+      if (running !== this) this.run();
+      else if (clicks < 2) python.stop(new Error("Stopped.")); // a double click means Run
+    });
+    this.status = html("span", { role: "status" }, HINT);
     this.output = html("pre", { class: "live", hidden: "", tabindex: 0, role: "log" });
     const reset = button("Reset", () => this.reset());
     block.after(html("div", { class: "runner" }, this.go, reset, this.status), this.output);
@@ -57,7 +62,7 @@ class Cell {
 
   async run() {
     if (running) {
-      if (running !== this) this.status.textContent = "Another cell is running. Stop it first.";
+      if (running !== this) this.status.textContent = BUSY;
       return;
     }
     const above = cells.slice(0, cells.indexOf(this)).filter((cell) => !cell.isExercise);
@@ -75,10 +80,11 @@ class Cell {
       if (error && chain[cell] !== this) this.blame(chain[cell]);
       else this.status.textContent = error ? "Finished with an error." : "Finished.";
     } catch (error) {
-      this.status.textContent = error instanceof Stopped ? "Stopped." : error.message;
+      this.status.textContent = error.message;
     }
     this.go.textContent = this.verb;
     running = undefined;
+    for (const { status } of cells) if (status.textContent === BUSY) status.textContent = HINT;
   }
 
   blame(cell) {
@@ -96,9 +102,9 @@ class Cell {
   }
 
   reset() {
-    if (running === this) python.stop();
+    if (running === this) python.stop(new Error(HINT));
     this.code.replaceChildren(...this.original.cloneNode(true).childNodes);
-    this.status.textContent = "";
+    this.status.textContent = HINT;
     this.show(false);
   }
 }

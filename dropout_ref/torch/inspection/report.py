@@ -84,7 +84,8 @@ class Report:
             textwrap.fill(heading, 80) + "\n" + textwrap.indent(textwrap.fill(text, 78), "  ")
             for heading, text in self._entries()
         ]
-        return "\n\n".join([*([table] if self.sites else []), *entries, self._summary()])
+        summary = self._summary().replace(". ", ".\n")
+        return "\n\n".join([*([table] if self.sites else []), *entries, summary])
 
     def _repr_html_(self) -> str:
         rows = "".join(
