@@ -15,6 +15,7 @@ from pathlib import Path
 
 import nbformat
 from nbclient import NotebookClient
+from nbclient.exceptions import CellExecutionError
 
 ROOT = Path(__file__).resolve().parents[1]
 
@@ -23,6 +24,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*")
     names = parser.parse_args().names
+    failed = []
     (wheel,) = ROOT.glob("site/assets/python/dropout_ref-*.whl")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -46,8 +48,14 @@ def main() -> None:
             here = f"import dropout_ref; assert {folder.name!r} in dropout_ref.__file__"
             notebook.cells.append(nbformat.v4.new_code_cell(here))
             resources = {"metadata": {"path": paths[stem].parent}}
-            NotebookClient(notebook, kernel_name="reader", resources=resources).execute()
-            print(f"{stem}: ran in {time.perf_counter() - start:.0f} s", flush=True)
+            try:
+                NotebookClient(notebook, kernel_name="reader", resources=resources).execute()
+                print(f"{stem}: ran in {time.perf_counter() - start:.0f} s", flush=True)
+            except CellExecutionError as error:
+                print(f"{stem}: failed. {error}", flush=True)
+                failed.append(stem)
+    if failed:
+        raise SystemExit(f"These notebooks failed: {', '.join(failed)}.")
 
 
 if __name__ == "__main__":

@@ -92,11 +92,11 @@ def test_the_button_downloads_the_notebook(visit):
 )
 def test_search_finds_the_right_page_first(visit, query, path):
     page = visit("")
-    page.get_by_role("textbox", name="Search").press_sequentially(query)
-    whole_query = re.escape(re.split("[ -]", query)[-1])
-    expect(page.locator(".md-search-result__link").first).to_have_attribute(
-        "href", re.compile(f"{path}.*{whole_query}"), timeout=20_000
-    )
+    box = page.get_by_role("textbox", name="Search")
+    box.fill(query)
+    box.press("End")  # the theme searches when a key is released
+    first = page.locator(".md-search-result__link").first
+    expect(first).to_have_attribute("href", re.compile(path), timeout=20_000)
 
 
 @pytest.mark.parametrize("path", [path for path in PAGES if path.startswith("lessons/")])

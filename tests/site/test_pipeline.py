@@ -147,7 +147,7 @@ def test_a_lesson_becomes_an_ordinary_page(built):
         assert expected in built.html
     assert "#0072b2" in built.read("site/figures/a-1.svg")
     assert "#0072b2" not in built.read("site/figures/a-1-dark.svg")
-    assert not list(built.root.glob("docs/**/*.svg"))
+    assert [path.name for path in built.root.glob("docs/**/*.svg")] == ["mark.svg"]
 
 
 def test_the_download_runs_as_it_is(built, tmp_path):

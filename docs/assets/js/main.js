@@ -2,7 +2,7 @@
 const features = {
   ".highlight.browser": "./snippets.js",
   "img[data-movable]": "./movable.js",
-  "#playground": "./playground.js",
+  "div#playground": "./playground.js",
 };
 for (const [selector, module] of Object.entries(features)) {
   if (document.querySelector(selector)) import(module);
