@@ -16,7 +16,7 @@ the fix, and what [`audit`][dropout_ref.torch.audit] says about it. For your own
 | Trouble with attention | [NaN or a leak](#nan-in-attention-or-a-leak), [row sums](#attention-rows-do-not-sum-to-1) |
 | Trouble with several devices | [Equal masks](#every-rank-has-the-same-mask) |
 
-Two helpers serve the whole page.
+All of this code needs PyTorch, so to run it, download the notebook. Two helpers serve the whole page.
 """
 
 # %%
@@ -167,10 +167,14 @@ does the same to a batch of images.
 layer refuses to guess.
 """
 
-# %% tags=["raises-exception"]
+# %%
 from dropout_ref.torch import ChannelDropout
 
-ChannelDropout(0.5, spatial_dims=1)(batch)
+try:
+    ChannelDropout(0.5, spatial_dims=1)(batch)
+except ValueError as error:
+    refusal = textwrap.fill(f"ValueError: {error}", 80)
+print(refusal)
 
 # %% [markdown]
 r"""
