@@ -122,7 +122,9 @@ def close(a: torch.Tensor, b: torch.Tensor) -> bool:
         return a.shape == b.shape
     rounding = 0.05 if b.is_floating_point() and b.itemsize < 4 else 1e-3
     a, b = a.double(), b.double()
-    return not ((a - b).abs() > rounding * b.nan_to_num(0, 0, 0).abs().max()).any()
+    # Masked logits hold a huge negative number, which says nothing of the size of the rest.
+    size = b.where(b.isfinite() & (b > -1e3), 0).abs().max().item()
+    return torch.allclose(a, b, rtol=rounding, atol=rounding * size, equal_nan=True)
 
 
 def _why_none(training: Trace) -> str:

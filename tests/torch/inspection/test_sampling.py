@@ -221,6 +221,23 @@ def test_useless_samples_are_an_error_that_says_why(model, message):
         mc_predict(model, ONES)
 
 
+@pytest.mark.parametrize("fill", [-1e4, -1e9, torch.finfo().min, -math.inf, math.nan])
+def test_masked_outputs_do_not_hide_a_branch_that_does_more_than_drop(fill):
+    def masking(function):
+        return Custom(lambda s, x: function(s, x).masked_fill(torch.arange(8) > 1, fill))
+
+    only_drops = masking(lambda s, x: F.dropout(x) if s.training else x)
+    assert mc_predict(only_drops, ONES).std[:, :2].min() > 0
+    with pytest.raises(ValueError, match="does more than drop"):
+        mc_predict(masking(lambda s, x: F.dropout(x) if s.training else x.tanh()), ONES)
+
+
+def test_a_branch_that_gives_nan_does_more_than_drop():
+    model = Custom(lambda s, x: (F.dropout(x) - 1.5).log() if s.training else x)
+    with pytest.raises(ValueError, match="does more than drop"):
+        mc_predict(model, ONES)
+
+
 def test_too_many_samples_are_refused_at_once():
     with pytest.raises(ValueError, match=r"149\.0 GiB.*select"):
         mc_predict(nn.Dropout(), ONES, samples=10**9)
