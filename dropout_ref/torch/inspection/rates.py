@@ -119,7 +119,7 @@ def set_drop_rate(model: nn.Module, drop_rate: float, /, *inputs: Any, **kwargs:
                         missed = now
                     else:
                         restore(path, name)
-            unreached = {e.path: f"it still drops at rate {e.rate:.2g}" for e in missed}
+            unreached = {e.path: f"its rate is still {e.rate:.2g}" for e in missed}
         else:
             unreached = {
                 path: "it drops at a rate that it does not seem to store; pass inputs to be sure"
@@ -149,8 +149,10 @@ def _missed(example: Example, drop_rate: float) -> list[Event]:
 
 
 def _misses(event: Event, drop_rate: float) -> bool:
-    if event.kind == OTHER or event.rate is None or not event.active:
+    if event.kind == OTHER or event.rate is None:
         return False
+    if not event.active:  # attention and recurrent layers pass on a rate of 0 without being asked
+        return event.rate == 0 < drop_rate and event.kind not in ("attention", "recurrent")
     if event.kind != HAND_WRITTEN:
         return not math.isclose(event.rate, drop_rate)
     # A hand-written mask's rate is measured, so allow it five standard errors.
@@ -162,5 +164,5 @@ def _suspects(missed: list[Event], modules: dict[str, nn.Module]) -> list[tuple[
         (event.path, name)
         for event in missed
         for name, value in vars(modules[event.path]).items()
-        if isinstance(value, float) and 0 < value < 1
+        if isinstance(value, float) and 0 <= value < 1
     ]

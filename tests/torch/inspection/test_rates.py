@@ -73,6 +73,19 @@ def test_a_rate_kept_elsewhere_is_reported(kind, inputs):
     assert list(change.unreached) == ["1"]
 
 
+def test_a_rate_of_zero_is_raised_under_any_name_and_reported_if_written_into_the_code():
+    stored = Custom(lambda s, x: F.dropout(x, s.strength, s.training) + s.b, b=0.0, strength=0.0)
+    assert set_drop_rate(stored, 0.2, X).previous == {"strength": 0.0}
+    assert (stored.strength, stored.b) == (0.2, 0.0)
+    with pytest.warns(UserWarning, match="rate is still 0"):
+        set_drop_rate(Custom(lambda s, x: F.dropout(x, 0.0, s.training)), 0.2, X)
+
+
+def test_attention_that_never_asked_for_dropout_is_not_reported():
+    model = Custom(lambda s, x: s.drop(F.scaled_dot_product_attention(x, x, x)), drop=nn.Dropout())
+    assert set_drop_rate(model, 0.2, X).unreached == {}
+
+
 def test_a_single_recurrent_layer_is_reported():
     with pytest.warns(UserWarning, match="only one"):
         set_drop_rate(nn.LSTM(8, 4), 0.3)
