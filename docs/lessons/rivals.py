@@ -114,9 +114,10 @@ $$
 $$
 
 This reasoning predicts that max-norm matters little at small learning rates, and a great deal at
-large ones with dropout on. [@srivastava2014] give much the same account: the constraint lets one use
-a very large learning rate safely. We test it with SGD and momentum, crossing five learning rates
-with three constraints, with and without dropout. Every unit is constrained, the outputs included.
+large ones with dropout on. [@srivastava2014] suggest much the same: the constraint lets one use a
+huge learning rate without the weights blowing up. We test it with SGD and momentum, crossing five
+learning rates with three constraints, with and without dropout. Every unit is constrained, the
+outputs included.
 """
 
 # %%
