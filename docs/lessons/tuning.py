@@ -42,11 +42,14 @@ learning rate. This function trains every combination of the settings that it is
 paired seeds each, and returns their errors.
 """
 
-# %%
+# %% tags=["recorded"]
+import numpy as np
+
 from dropout_ref import datasets
 from dropout_ref.torch import Stack, grid
 
 train, validation, test = datasets.mnist(side=14)
+rates = [0, 0.1, 0.2, 0.35, 0.5, 0.7]
 
 
 def own_rows(members, size):
@@ -74,11 +77,10 @@ inputs are left alone, and rate 0 is the control.
 """
 
 # %%
-rates = [0, 0.1, 0.2, 0.35, 0.5, 0.7]
 by_width = {width: errors(width, 1000, drop_rate=rates) for width in (16, 96, 256)}
 
 # %% tags=["plot"]
-from dropout_ref.notebook import say, show, table
+from dropout_ref.notebook import recorded, say, show, table
 from dropout_ref.plotting import (
     BLUE,
     GREEN,
@@ -202,15 +204,38 @@ say("Whichever comes first, the wide layer bears the high rate better.")
 r"""
 ## Amount of data
 
-Now we fix the width at 96, and vary the number of training images.
+Now we vary the number of training images too. That makes 360 networks, so we train them once and
+store a row for each. The text follows width 96, and the sliders below show the others.
 """
 
+
+# %% tags=["recorded"]
+def as_rows(width, size, **settings):
+    found = np.reshape(errors(width, size, **settings), (2, -1))
+    for m, held_out, tested in zip(grid(**settings, seed=range(5)), *found):
+        run = dict(width=width, images=size, seed=m.seed)
+        run |= dict(drop_rate=m.drop_rate, input_drop_rate=m.input_drop_rate)
+        yield run | dict(validation=held_out, test=tested)
+
+
+def record_sizes():
+    for width in (16, 40, 96, 256):
+        for size in (200, 1000, 8000):
+            yield from as_rows(width, size, drop_rate=rates)
+
+
 # %%
-by_size = {
-    200: errors(96, 200, drop_rate=rates),
-    1000: by_width[96],
-    8000: errors(96, 8000, drop_rate=rates),
-}
+def from_rows(rows):
+    return rows[["validation", "test"]].to_numpy().T.reshape(2, -1, 5)
+
+
+groups = recorded("sizes").groupby(["width", "images"])
+stored = {key: from_rows(rows) for key, rows in groups}
+by_size = {size: stored[96, size] for size in (200, 1000, 8000)}
+
+# The runs of the last section are among them, and should agree.
+for width, fresh in by_width.items():
+    assert abs((stored[width, 1000] - fresh).mean(axis=2)).max() < 0.5
 
 # %% tags=["plot"]
 from dropout_ref import movable
@@ -224,14 +249,7 @@ rate_curves(
 
 
 def frame(width, size):
-    known = (
-        by_size.get(size)
-        if width == 96
-        else by_width.get(width)
-        if size == 1000
-        else None
-    )
-    held_out, _ = known or errors(width, size, drop_rate=rates)
+    held_out, _ = stored[width, size]
     changes = [dr.paired_difference(runs, held_out[0]) for runs in held_out]
     mean, margin = np.transpose([(c.mean, c.margin) for c in changes])
     best = mean.argmin()
@@ -252,10 +270,10 @@ def frame(width, size):
     return text + (saves if best else "Every rate makes it worse."), [chart]
 
 
-sliders = {"Width": [16, 40, 96], "Training images": list(by_size)}
+sliders = {"Width": [16, 40, 96, 256], "Training images": list(by_size)}
 show(
     """With 8,000 images and the same number of steps, dropout has little left to cure. Bands are 95%
-intervals.""",
+intervals. Recorded.""",
     movable.figure(frame, sliders, [96, 1000]),
 )
 
@@ -356,11 +374,16 @@ activations, put it after. A sigmoid would turn a dropped 0 into 0.5.
 The two rates need not be equal, and they interact. So we try a grid.
 """
 
-# %%
+# %% tags=["recorded"]
 input_rates, hidden_rates = [0, 0.1, 0.2, 0.35, 0.5], [0, 0.2, 0.5]
-on_validation, on_test = errors(
-    96, 1000, drop_rate=hidden_rates, input_drop_rate=input_rates
-)
+
+
+def record_inputs():
+    return as_rows(96, 1000, drop_rate=hidden_rates, input_drop_rate=input_rates)
+
+
+# %%
+on_validation, on_test = from_rows(recorded("inputs"))
 
 # %% tags=["plot"]
 ax = panel(
@@ -381,7 +404,7 @@ for p, runs, color, marker in zip(
     )
 ax.legend(loc="upper left")
 show("""The two kinds of noise draw on one budget: with more of one, the network wants less of the
-other. Bands are 95% intervals.""")
+other. Bands are 95% intervals. Recorded.""")
 
 # %% tags=["finding"]
 best = on_validation.mean(axis=1).argmin()

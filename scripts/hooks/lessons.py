@@ -107,10 +107,11 @@ class _Writer:
             get_relative_url(f"results/{recording.name}.{kind}", self.file.src_uri)
             for kind in ("csv", "json")
         )
-        minutes = max(1, round(origin["Seconds"] / 60))
+        seconds = max(1, origin["Seconds"])
+        duration = f"{seconds}&nbsp;s" if seconds < 90 else f"{round(seconds / 60)}&nbsp;min"
         return (
             f'!!! recorded "Recorded on {origin["Date"]}"\n'
-            f"    `record_{recording.name}` takes about {minutes}&nbsp;min, so this page reads "
+            f"    `record_{recording.name}` takes about {duration}, so this page reads "
             f"its [stored rows]({rows}) ([hardware and versions]({setting})). {command} runs it "
             "again, and the build fails if its code has changed since."
         )
