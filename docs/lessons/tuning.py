@@ -233,7 +233,7 @@ groups = recorded("sizes").groupby(["width", "images"])
 stored = {key: from_rows(rows) for key, rows in groups}
 by_size = {size: stored[96, size] for size in (200, 1000, 8000)}
 
-# The runs of the last section are among them, and should agree.
+# The three widths that we trained above are among them, and should agree.
 for width, fresh in by_width.items():
     assert abs((stored[width, 1000] - fresh).mean(axis=2)).max() < 0.5
 
