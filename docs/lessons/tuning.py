@@ -204,8 +204,9 @@ say("Whichever comes first, the wide layer bears the high rate better.")
 r"""
 ## Amount of data
 
-Now we vary the number of training images too. That makes 360 networks, so we train them once and
-store a row for each. The text follows width 96, and the sliders below show the others.
+Now we vary the number of training images too. Four widths, three amounts of data, six rates and five
+seeds make 360 networks, so we train them once and store a row for each. The text follows width 96,
+and the sliders below show the others.
 """
 
 
@@ -226,6 +227,7 @@ def record_sizes():
 
 # %%
 def from_rows(rows):
+    """Undo as_rows: validation and test error, as `errors` returns them."""
     return rows[["validation", "test"]].to_numpy().T.reshape(2, -1, 5)
 
 
@@ -387,9 +389,8 @@ on_validation, on_test = from_rows(recorded("inputs"))
 
 # %% tags=["plot"]
 ax = panel(
-    "Change in error against the input rate, for three hidden rates. Each curve is a shallow "
-    "valley. The curve for the highest hidden rate is worst, and turns up "
-    "soonest.",
+    "Change in error against the input rate, for three hidden rates. The curves for 0 and 0.2 "
+    "are shallow valleys. The curve for 0.5 rises from the start.",
     size=(4.6, 3.1),
     xlabel="Drop rate of the inputs",
     ylabel="Change in validation error (points)",
@@ -414,6 +415,8 @@ excess = dr.paired_difference(on_test[-1], on_test[0])
 assert 0.1 <= input_rate <= 0.35 and hidden_rate < 0.5
 assert gain.low > 0.5 and excess.low > 0
 assert changes[2].mean(axis=1).argmin() < changes[0].mean(axis=1).argmin()
+lowest = changes.mean(axis=2).argmin(axis=1)
+assert 0 < lowest[0] < 4 and 0 < lowest[1] < 4 and lowest[2] == 0
 say(f"""
 Validation picks {input_rate} for the inputs and {hidden_rate} for the hidden units, which saves
 {gain:.1f} points on the test set. A rate of 0.5 in both places is {excess:.1f} points worse than
