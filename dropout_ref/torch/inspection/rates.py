@@ -151,8 +151,8 @@ def _missed(example: Example, drop_rate: float) -> list[Event]:
 def _misses(event: Event, drop_rate: float) -> bool:
     if event.kind == OTHER or event.rate is None:
         return False
-    if not event.active:  # attention and recurrent layers pass on a rate of 0 without being asked
-        return event.rate == 0 < drop_rate and event.kind not in ("attention", "recurrent")
+    if not event.active:
+        return event.rate == 0 and drop_rate > 0 and not event.built_in
     if event.kind != HAND_WRITTEN:
         return not math.isclose(event.rate, drop_rate)
     # A hand-written mask's rate is measured, so allow it five standard errors.

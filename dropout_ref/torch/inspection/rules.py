@@ -159,7 +159,7 @@ def rates(seen: Evidence) -> Problems:
             )
         holder = seen.example.modules[parent(event.path)]
         layers = [module.p for module in holder.children() if isinstance(module, nn.Dropout)]
-        if event.kind in ("attention", "recurrent") and layers and not any(layers):
+        if event.built_in and layers and not any(layers):
             cause = (
                 f"The dropout layers beside it are at rate 0, but it keeps its own, {event.rate}."
             )

@@ -131,6 +131,6 @@ def _why_none(training: Trace) -> str:
     events = [event for event in training.events.values() if event.kind != OTHER]
     if idle := [describe(event.path) for event in events if event.rate]:
         return f"the dropout in {', '.join(idle)} never acts, even in training. audit says why."
-    if any(event.kind not in ("attention", "recurrent") for event in events):
+    if any(not event.built_in for event in events):
         return "every drop rate is 0. Sampling needs a model that was trained with dropout."
     return "this forward pass has no dropout. Sampling needs a model that was trained with it."

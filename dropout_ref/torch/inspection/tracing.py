@@ -39,6 +39,11 @@ class Event:
     draws: int = 0
     """In proportion to the number of random decisions."""
 
+    @property
+    def built_in(self) -> bool:
+        """Whether it is part of a larger operation, which has a rate even if none was asked for."""
+        return self.kind in ("attention", "recurrent")
+
 
 @dataclass
 class Trace:
