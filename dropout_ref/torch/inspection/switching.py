@@ -124,7 +124,8 @@ def close(a: torch.Tensor, b: torch.Tensor) -> bool:
     a, b = a.double(), b.double()
     # Masked logits hold a huge negative number, which says nothing of the size of the rest.
     size = b.where(b.isfinite() & (b > -1e3), 0).abs().max().item()
-    return torch.allclose(a, b, rtol=rounding, atol=rounding * size, equal_nan=True)
+    near = a.isclose(b, rtol=0, atol=rounding * size, equal_nan=True)
+    return bool((near | a.isclose(b, rtol=rounding, atol=0)).all())
 
 
 def _why_none(training: Trace) -> str:

@@ -232,8 +232,9 @@ def test_masked_outputs_do_not_hide_a_branch_that_does_more_than_drop(fill):
         mc_predict(masking(lambda s, x: F.dropout(x) if s.training else x.tanh()), ONES)
 
 
-def test_a_branch_that_gives_nan_does_more_than_drop():
-    model = Custom(lambda s, x: (F.dropout(x) - 1.5).log() if s.training else x)
+@pytest.mark.parametrize("extra", [lambda x: (x - 1.5).log(), lambda x: 1.0015 * x])
+def test_a_branch_that_gives_nan_or_just_exceeds_rounding_does_more_than_drop(extra):
+    model = Custom(lambda s, x: extra(F.dropout(x)) if s.training else x)
     with pytest.raises(ValueError, match="does more than drop"):
         mc_predict(model, ONES)
 
